@@ -1,0 +1,92 @@
+"""The state of one session.
+
+It is stored as JSON, so a new field needs a default and a field is never renamed.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from sessions_app.core.ladder import Facts, Limit, decide
+
+Activity = Literal["working", "waiting", "idle"]
+SessionState = Activity | Literal["disconnected", "closed"]
+EpochReason = Literal["model_changed", "provider_changed", "override_changed", "closed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The turn in progress."""
+
+    began_after_switch: bool = True
+    last_size: int | None = None
+    fell_to_zero: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """Sizes that may belong to a model that the session has left."""
+
+    sizes: tuple[int, ...] = ()
+    changed: tuple[Literal["provider", "model"], ...] = ()
+    """What the latest switch changed."""
+    dropped: dict[int, int] = field(default_factory=dict)
+    """Each size dropped since that switch, with the `used` that it first came with."""
+
+
+@dataclass(slots=True)
+class Meter:
+    """Field values are never changed in place, so a shallow copy is a snapshot."""
+
+    agent: str = ""
+    provider: str = ""
+    model: str = ""
+    model_id: str = ""
+    resolved_model: str = ""
+    title: str = ""
+    project: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    epoch: int = 0
+    epoch_reason: EpochReason | None = None
+    closed: bool = False
+    disconnected: bool = False
+    activity: Activity = "idle"
+    turn: Turn | None = None
+    reports_turns: bool = False
+    steered_at: datetime | None = None
+    """The sender's newest timestamp on an event that is not a reading."""
+
+    used: int | None = None
+    read_at: datetime | None = None
+    fill_is_inherited: bool = False
+
+    override: int | None = None
+    agent_size: int | None = None
+    suspicion: Suspicion = field(default_factory=Suspicion)
+    facts: Facts = field(default_factory=Facts)
+
+    currency: str = ""
+    cost_counters: dict[str, Decimal] = field(default_factory=dict)
+    costs: dict[str, Decimal] = field(default_factory=dict)
+
+    @property
+    def state(self) -> SessionState:
+        if self.closed:
+            return "closed"
+        return "disconnected" if self.disconnected else self.activity
+
+    @property
+    def limit(self) -> Limit:
+        return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
+
+    @property
+    def served_name(self) -> str:
+        """The name under which the provider knows the model."""
+        return self.model_id or self.model
+
+    @property
+    def cost(self) -> Decimal | None:
+        """What the agent has reported, in the currency that it used last."""
+        return self.costs.get(self.currency)

@@ -1,0 +1,259 @@
+"""Every change to a session: `(meter, event) → (meter, effects)`.
+
+Invariants:
+- The epoch advances when the provider, model or override really changes, and on close and reopen.
+- A correction counts only in the epoch that asked for it, and never touches `used`.
+- A switch discards every figure that was resolved for the old provider and model.
+- A closed meter is frozen, except for its cost.
+"""
+
+from copy import copy
+from dataclasses import replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Literal
+
+from sessions_app.core import sizes
+from sessions_app.core.ladder import Facts, decide
+from sessions_app.core.meter import EpochReason, Meter, Turn
+from sessions_app.core.signals import (
+    Correction,
+    Effect,
+    Forked,
+    LookedUp,
+    LookUp,
+    ModelInUse,
+    Remember,
+    SenderVanished,
+    Signal,
+    Superseded,
+    Verdict,
+)
+from ullage import events
+from ullage.events import Event, InvalidEvent
+
+CLOCK_TOLERANCE = timedelta(seconds=2)
+
+
+def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Meter, list[Effect]]:
+    """Raises `InvalidEvent` for an event that this meter cannot take."""
+    draft = copy(meter)
+    effects: list[Effect] = []
+    match event:
+        case LookedUp():
+            draft.facts = event.facts
+        case Correction():
+            effects = _correct(draft, event)
+        case Forked():
+            effects = _inherit(draft, event.origin)
+        case SenderVanished():
+            draft.disconnected = draft.activity != "idle"
+        case events.UsageUpdate():
+            effects = _read(draft, event, now)
+        case events.Compaction():
+            effects = _compact(draft, event, now)
+        case _:
+            effects = _steer(draft, event, now)
+    return draft, effects
+
+
+def _is_older(event: Event, newest: datetime | None, now: datetime) -> bool:
+    return newest is not None and (event.at or now) < newest
+
+
+def _newest(event: Event, newest: datetime | None, now: datetime) -> datetime | None:
+    at = event.at or now
+    # A timestamp from the future sets no bar, or every honest event after it would look old.
+    return newest if at > now + CLOCK_TOLERANCE else min(at, now)
+
+
+def _steer(
+    meter: Meter, event: events.Open | events.Configure | events.State | events.Close, now: datetime
+) -> list[Effect]:
+    # A spool delivered late must not close or switch a session that has since moved on.
+    if event.at:
+        if _is_older(event, meter.steered_at, now):
+            return [Superseded(), *_fill_blanks(meter, event)]
+        meter.steered_at = _newest(event, meter.steered_at, now)
+    meter.disconnected = False
+    match event:
+        case events.State():
+            return _change_state(meter, event)
+        case events.Close():
+            _close(meter)
+            return []
+        case _:
+            return _configure(meter, event)
+
+
+def _advance(meter: Meter, reason: EpochReason) -> None:
+    meter.epoch += 1
+    meter.epoch_reason = reason
+
+
+def _close(meter: Meter) -> None:
+    if not meter.closed:
+        _advance(meter, "closed")
+        meter.closed, meter.activity, meter.turn = True, "idle", None
+        meter.facts = replace(meter.facts, pending=False)
+
+
+def _configure(meter: Meter, event: events.Open | events.Configure) -> list[Effect]:
+    epoch, agent = meter.epoch, meter.agent
+    if event.title is not None:
+        meter.title = event.title
+    if event.metadata:
+        try:
+            meter.metadata = events.checked_metadata({**meter.metadata, **event.metadata})
+        except ValueError as error:
+            raise InvalidEvent(f"metadata: once merged, {error}") from None
+    if isinstance(event, events.Open):
+        meter.agent = event.agent or meter.agent
+        meter.project = event.project or meter.project
+        if meter.closed:
+            meter.closed = False
+            _advance(meter, "closed")
+    if meter.closed:
+        return []
+
+    clears_override = isinstance(event, events.Configure) and "limit" in event.model_fields_set
+    if (event.limit or clears_override) and event.limit != meter.override:
+        meter.override = event.limit
+        _advance(meter, "override_changed")
+    effects = _select(meter, event.provider, event.model, event.model_id)
+    if not effects and (meter.epoch != epoch or meter.agent != agent):
+        effects = [LookUp()]
+    return effects
+
+
+def _select(
+    meter: Meter, provider: str | None, model: str | None, model_id: str | None = None
+) -> list[Effect]:
+    changed: dict[Literal["provider", "model"], str] = {}
+    if provider and provider.casefold() != meter.provider.casefold():
+        changed["provider"] = provider
+    if model and model != meter.model:
+        changed["model"] = model
+    if not changed:
+        return []
+
+    # Learning a name that was blank is no switch: the agent's size was about this model all along.
+    if replaced := tuple(name for name in changed if getattr(meter, name)):
+        sizes.suspect_current_size(meter, replaced)
+        meter.resolved_model = ""
+    meter.provider = changed.get("provider", meter.provider)
+    if "model" in changed:
+        meter.model, meter.model_id = changed["model"], model_id or ""
+    meter.facts = Facts()
+    _advance(meter, "provider_changed" if "provider" in changed else "model_changed")
+    return [LookUp(), Remember(meter.agent_size)] if meter.agent_size else [LookUp()]
+
+
+def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
+    """Take from a late `open`, or from a fork's origin, only what the meter lacks."""
+    if not isinstance(known, events.Open | Meter):
+        return []
+    meter.agent = meter.agent or known.agent or ""
+    meter.project = meter.project or known.project or ""
+    if meter.closed:
+        return []
+    return _select(
+        meter, meter.provider or known.provider, meter.model or known.model, known.model_id
+    )
+
+
+def _inherit(meter: Meter, origin: Meter) -> list[Effect]:
+    effects = _fill_blanks(meter, origin)
+    if not meter.used and origin.used and not meter.closed:
+        meter.used, meter.fill_is_inherited = origin.used, True
+    if meter.agent.casefold() in events.AGENTS_WHOSE_FORKS_INHERIT_COST and not meter.costs:
+        meter.cost_counters = origin.cost_counters
+    return effects
+
+
+def _change_state(meter: Meter, event: events.State) -> list[Effect]:
+    if meter.closed:
+        return []
+    meter.activity = event.state
+    if event.state == "working" and meter.turn is None:
+        meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
+    if event.state != "idle" or meter.turn is None:
+        return []
+
+    turn, meter.turn = meter.turn, None
+    if event.outcome in ("cancelled", "failed"):
+        return []
+    if turn.fell_to_zero:
+        meter.used = 0
+    if turn.began_after_switch and turn.last_size:
+        return sizes.end_suspicion(meter, turn.last_size)
+    return []
+
+
+def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effect]:
+    if _is_older(reading, meter.read_at, now):
+        return [Superseded()]
+    meter.read_at = _newest(reading, meter.read_at, now)
+    meter.disconnected = False
+    if reading.cost:
+        _count_cost(meter, reading.cost)
+    if meter.closed:
+        return []
+
+    effects = _select(meter, meter.provider or reading.provider, meter.model or reading.model)
+    if reading.size:
+        effects += sizes.judge_size(meter, reading, reading.size)
+    ran_on_selected_model = meter.turn is None or meter.turn.began_after_switch
+    if ran_on_selected_model and reading.resolved_model not in (None, meter.resolved_model):
+        meter.resolved_model = reading.resolved_model or ""
+        effects.append(LookUp())
+    if reading.used and reading.used != meter.used:
+        effects.append(ModelInUse())
+    _set_fill(meter, reading.used)
+    return effects
+
+
+def _set_fill(meter: Meter, used: int) -> None:
+    # Agents send a false zero for a turn that is about to fail, and for a fork's copied history.
+    doubtful = used == 0 and bool(meter.used)
+    if meter.turn and meter.turn.fell_to_zero != doubtful:
+        meter.turn = replace(meter.turn, fell_to_zero=doubtful)
+    if not (doubtful and (meter.turn or meter.fill_is_inherited)):
+        meter.used, meter.fill_is_inherited = used, False
+
+
+def _count_cost(meter: Meter, cost: events.Cost) -> None:
+    previous = meter.cost_counters.get(cost.currency, Decimal(0))
+    restarted = cost.amount < previous
+    rise = cost.amount if restarted else cost.amount - previous
+    meter.currency = cost.currency
+    meter.cost_counters = {**meter.cost_counters, cost.currency: cost.amount}
+    meter.costs = {**meter.costs, cost.currency: meter.costs.get(cost.currency, 0) + rise}
+    if len(meter.costs) > events.MAX_CURRENCIES:
+        raise InvalidEvent(f"cost.currency: a session may use {events.MAX_CURRENCIES} at most")
+
+
+def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
+    if _is_older(event, meter.read_at, now):
+        return [Superseded()]
+    meter.disconnected = False
+    if event.after is not None and not meter.closed:
+        meter.read_at = _newest(event, meter.read_at, now)
+        meter.used, meter.fill_is_inherited = event.after, False
+    return []
+
+
+def _correct(meter: Meter, correction: Correction) -> list[Effect]:
+    facts = correction.facts
+    if meter.closed or correction.epoch != meter.epoch:
+        probed = decide(Facts(served=facts.served, advertised=facts.advertised))
+        if probed.tokens is None:
+            return []
+        return [Verdict("dropped", probed.tokens, probed.origin, meter.epoch_reason)]
+
+    before = meter.limit.tokens
+    meter.facts = facts
+    limit = meter.limit
+    if limit.tokens == before:
+        return []
+    return [Verdict("applied", limit.tokens, limit.origin, replaced=before)]

@@ -1,0 +1,182 @@
+"""The events that every source is translated into, and their validation."""
+
+import json
+import math
+import re
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+)
+
+from ullage import wire
+
+MAX_CURRENCIES = 8
+# Other agents start a fork's cost counter at zero.
+AGENTS_WHOSE_FORKS_INHERIT_COST = frozenset({"opencode"})
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]")
+
+
+class InvalidEvent(ValueError):
+    """An event that cannot be accepted. The message names the cause."""
+
+
+def storable(value: object) -> object:
+    """Refuse text that a database cannot hold."""
+    if isinstance(value, str):
+        if "\0" in value:
+            raise ValueError("text holds a NUL character")
+        if not value.isascii() and _SURROGATE.search(value):
+            raise ValueError("text holds a lone surrogate")
+    return value
+
+
+def _check_nested(value: object, depth: int) -> None:
+    if depth > wire.MAX_METADATA_DEPTH:
+        raise ValueError(f"nested deeper than {wire.MAX_METADATA_DEPTH} levels")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("holds a number that is not finite")
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for item in value:
+            _check_nested(item, depth + 1)
+    storable(value)
+
+
+def checked_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    _check_nested(metadata, depth=0)
+    if len(json.dumps(metadata, ensure_ascii=False).encode()) > wire.MAX_METADATA_BYTES:
+        raise ValueError(f"larger than {wire.MAX_METADATA_BYTES:,} bytes")
+    return metadata
+
+
+def _timestamp_text(value: object) -> object:
+    if not (isinstance(value, str) and _DATE_AND_TIME.match(value)):
+        raise ValueError("must be an RFC 3339 timestamp such as 2026-01-31T09:30:00Z")
+    return value
+
+
+def _since_1970(moment: datetime) -> datetime:
+    if moment.year < 1970:
+        raise ValueError("is before 1970")
+    return moment
+
+
+def _without_float_noise(amount: Decimal) -> Decimal:
+    # Agents add up floats and send 0.09429200000000001.
+    return round(amount, 10).normalize()
+
+
+Tokens = Annotated[int, Field(strict=True, ge=0, le=wire.MAX_TOKENS)]
+Window = Annotated[int, Field(strict=True, ge=1, le=wire.MAX_TOKENS)]
+Name = Annotated[str, Field(max_length=wire.MAX_NAME_LENGTH), BeforeValidator(storable)]
+Identifier = Annotated[
+    str, Field(min_length=1, max_length=wire.MAX_NAME_LENGTH), BeforeValidator(storable)
+]
+Title = Annotated[str, Field(max_length=wire.MAX_TITLE_LENGTH), BeforeValidator(storable)]
+Metadata = Annotated[dict[str, Any], AfterValidator(checked_metadata)]
+Timestamp = Annotated[AwareDatetime, BeforeValidator(_timestamp_text), AfterValidator(_since_1970)]
+Money = Annotated[Decimal, Field(ge=0, le=wire.MAX_COST), AfterValidator(_without_float_noise)]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, protected_namespaces=())
+
+
+class Cost(_Frozen):
+    amount: Money
+    currency: Identifier
+
+
+class _Event(_Frozen):
+    session: Identifier
+    id: Identifier | None = None
+    at: Timestamp | None = None
+
+
+class _Settings(_Event):
+    provider: Name | None = None
+    model: Name | None = None
+    model_id: Name | None = None
+    """The provider's own name for `model`, where the agent spells it differently."""
+    limit: Window | None = None
+    title: Title | None = None
+    metadata: Metadata | None = None
+
+
+class Open(_Settings):
+    type: Literal["open"] = "open"
+    agent: Name | None = None
+    project: Name | None = None
+    parent: Identifier | None = None
+    forked_from: Identifier | None = None
+    forked_after: Identifier | None = None
+
+
+class Configure(_Settings):
+    type: Literal["configure"] = "configure"
+
+
+class UsageUpdate(_Event):
+    type: Literal["usage_update"] = "usage_update"
+    used: Tokens
+    size: Tokens | None = None
+    cost: Cost | None = None
+    model: Name | None = None
+    provider: Name | None = None
+    resolved_model: Name | None = None
+    """The real id behind an alias such as `haiku`. It is never compared with `model`."""
+
+
+class State(_Event):
+    type: Literal["state"] = "state"
+    state: Literal["working", "waiting", "idle"]
+    outcome: Literal["completed", "cancelled", "failed"] | None = None
+
+
+class Compaction(_Event):
+    type: Literal["compaction"] = "compaction"
+    before: Tokens | None = None
+    after: Tokens | None = None
+
+
+class Close(_Event):
+    type: Literal["close"] = "close"
+
+
+Event = Open | Configure | UsageUpdate | State | Compaction | Close
+
+_BY_TYPE: dict[str, type[Event]] = {
+    kind.model_fields["type"].default: kind for kind in get_args(Event)
+}
+
+
+def describe(error: ValidationError) -> str:
+    """One line that names each bad field and why, without repeating the input."""
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()
+    )
+
+
+def parse_event(raw: object) -> Event:
+    if not isinstance(raw, dict):
+        raise InvalidEvent("an event must be a JSON object")
+    kind = raw.get("type")
+    if not isinstance(kind, str) or kind not in _BY_TYPE:
+        raise InvalidEvent(f"type: {kind!a:.40} is not one of {', '.join(_BY_TYPE)}")
+    try:
+        return _BY_TYPE[kind].model_validate(raw)
+    except ValidationError as error:
+        raise InvalidEvent(describe(error)) from None
