@@ -113,7 +113,13 @@ class Reporter:
         """Report the context's fill. `cost` is the session's running total."""
         money = None if cost is None else {"amount": cost, "currency": currency}
         self._report(
-            "usage_update", session, used=used, size=size, cost=money, model=model, provider=provider
+            "usage_update",
+            session,
+            used=used,
+            size=size,
+            cost=money,
+            model=model,
+            provider=provider,
         )
 
     def state(

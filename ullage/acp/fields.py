@@ -63,7 +63,9 @@ def reading(update: Json) -> Json:
     return {
         "used": _number(update.get("used")),
         "size": _number(update.get("size")),
-        "cost": None if amount is None or not currency else {"amount": amount, "currency": currency},
+        "cost": None
+        if amount is None or not currency
+        else {"amount": amount, "currency": currency},
         "resolved_model": text(mapping(update.get("_meta")).get("_claude/model")),
     }
 

@@ -1,0 +1,87 @@
+from django.contrib.auth.models import User
+from django.db import models
+
+from ullage.wire import MAX_NAME_LENGTH
+
+
+class LimitEntry(models.Model):
+    """The probe cache: what one provider last said about one model."""
+
+    provider = models.ForeignKey("Provider", models.CASCADE, related_name="entries")
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+
+    served = models.PositiveIntegerField(null=True)
+    served_field = models.CharField(max_length=200, blank=True)
+    served_at = models.DateTimeField(null=True)
+    advertised = models.PositiveIntegerField(null=True)
+    advertised_field = models.CharField(max_length=200, blank=True)
+    unloaded = models.BooleanField(default=False)
+
+    probed_at = models.DateTimeField(null=True)
+    latency_ms = models.PositiveIntegerField(null=True)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0)
+    hits = models.PositiveBigIntegerField(default=0)
+
+    due_at = models.DateTimeField(db_index=True)
+    claimed_at = models.DateTimeField(null=True, help_text="When the probe in flight began.")
+    requested = models.BooleanField(default=False, help_text="Probe even if no session uses it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_entry")]
+
+    def __str__(self) -> str:
+        return f"{self.provider} {self.model}"
+
+
+class LimitWait(models.Model):
+    """A session asked for an entry in this epoch, and is owed the answer."""
+
+    entry = models.ForeignKey(LimitEntry, models.CASCADE, related_name="waits")
+    session = models.ForeignKey("Session", models.CASCADE, related_name="+")
+    epoch = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["entry", "session", "epoch"], name="one_wait")
+        ]
+
+    def __str__(self) -> str:
+        return f"session {self.session_id}, epoch {self.epoch}"
+
+
+class LimitChange(models.Model):
+    """A limit's history, which outlives the cache."""
+
+    provider = models.ForeignKey("Provider", models.CASCADE, related_name="changes")
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+    at = models.DateTimeField()
+    origin = models.CharField(max_length=20)
+    tokens = models.PositiveIntegerField(null=True)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["provider", "model"])]
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.origin} {self.tokens}"
+
+
+class RememberedLimit(models.Model):
+    """The size that an agent last confirmed for a provider and model."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    agent = models.CharField(max_length=MAX_NAME_LENGTH)
+    provider = models.TextField(blank=True, help_text="Case-folded.")
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+    tokens = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "agent", "provider", "model"], name="one_remembered_limit"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent} {self.model}: {self.tokens:,}"

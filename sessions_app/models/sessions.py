@@ -1,0 +1,145 @@
+from datetime import timedelta
+from functools import cached_property
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from sessions_app.core.meter import Meter
+from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
+
+RECENT = timedelta(days=1)
+"""A session silent for longer leaves the live board and keeps no probe running."""
+
+_METER = TypeAdapter(Meter)
+_SEARCHED = ("name", "source", "title", "project", "agent", "provider", "model")
+
+
+class SessionQuerySet(models.QuerySet["Session"]):
+    def visible_to(self, user: User) -> "SessionQuerySet":
+        return self.all() if user.is_staff else self.filter(user=user)
+
+    def open(self) -> "SessionQuerySet":
+        return self.exclude(state="closed")
+
+    def recent(self) -> "SessionQuerySet":
+        return self.filter(updated_at__gte=timezone.now() - RECENT)
+
+    def search(self, query: str) -> "SessionQuerySet":
+        """Every word must occur in some field."""
+        found = self
+        for word in query.split():
+            found = found.filter(
+                Q(*((f"{name}__icontains", word) for name in _SEARCHED), _connector=Q.OR)
+            )
+        return found
+
+
+class Session(models.Model):
+    """Written by the writer alone."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="agent_sessions")
+    source = models.CharField(max_length=MAX_NAME_LENGTH)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, help_text="The sender's session id.")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    limit_entry = models.ForeignKey(
+        "LimitEntry", models.SET_NULL, null=True, related_name="sessions"
+    )
+    connection = models.CharField(max_length=32, blank=True, help_text="The last socket heard.")
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField(db_index=True)
+    version = models.PositiveBigIntegerField(default=0)
+    stored_meter = models.TextField(default="{}")
+
+    # Copies of the meter's fields, to filter and group by.
+    state = models.CharField(max_length=20, default="idle")
+    agent = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    served_name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
+    project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    agent_size = models.PositiveIntegerField(null=True)
+    fill = models.FloatField(null=True, help_text="Used over the limit.")
+    disputed = models.BooleanField(default=False)
+
+    objects = SessionQuerySet.as_manager()
+
+    COPIED = (
+        "state",
+        "agent",
+        "provider",
+        "model",
+        "served_name",
+        "title",
+        "project",
+        "agent_size",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "source", "name"], name="one_session")
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+    def get_absolute_url(self) -> str:
+        return reverse("session", args=[self.pk])
+
+    @property
+    def label(self) -> str:
+        # A subagent works in its parent's folder, which would not tell them apart.
+        folder = "" if self.parent_id else self.project
+        return self.title or folder or self.name.rpartition(":subagent:")[2] or self.name
+
+    @cached_property
+    def meter(self) -> Meter:
+        return _METER.validate_json(self.stored_meter)
+
+    def store_meter(self) -> None:
+        """Bring the columns in line with `meter`."""
+        meter, limit = self.meter, self.meter.limit
+        self.version += 1
+        self.stored_meter = _METER.dump_json(meter).decode()
+        for name in self.COPIED:
+            setattr(self, name, getattr(meter, name))
+        self.fill = meter.used / limit.tokens if meter.used is not None and limit.tokens else None
+        self.disputed = limit.disputed
+
+
+class Event(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="events")
+    key = models.CharField(
+        max_length=300, null=True, blank=True, unique=True, help_text="Its session and its id."
+    )
+    at = models.DateTimeField()
+    type = models.CharField(max_length=20)
+    data = models.JSONField()
+    # The meter once this event was applied. Null for one that came too late to move it.
+    used = models.PositiveIntegerField(null=True)
+    limit = models.PositiveIntegerField(null=True)
+    mark = models.CharField(max_length=20, blank=True, help_text="A turning point on the chart.")
+
+    def __str__(self) -> str:
+        return f"{self.type} at {self.at}"
+
+
+class Correction(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="corrections")
+    at = models.DateTimeField()
+    tokens = models.PositiveIntegerField(null=True)
+    replaced = models.PositiveIntegerField(null=True)
+    origin = models.CharField(max_length=20)
+    outcome = models.CharField(max_length=10)
+    reason = models.CharField(max_length=20, blank=True)
+    # What a probe was asked about. Empty for a size that came from the agent.
+    provider = models.ForeignKey("Provider", models.SET_NULL, null=True, related_name="corrections")
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.tokens} {self.outcome}"

@@ -1,0 +1,57 @@
+import hashlib
+import secrets
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+
+class Scope(models.TextChoices):
+    INGEST = "ingest", "ingest: send events"
+    READ = "read", "read: the JSON API"
+    ADMIN = "admin", "admin: both, and provider limits for staff"
+
+
+def _digest(secret: str) -> str:
+    # Secrets are 256 random bits, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def usable(self) -> "TokenQuerySet":
+        return self.filter(revoked_at=None, user__is_active=True)
+
+    def allowing(self, scope: Scope) -> "TokenQuerySet":
+        tokens = self.usable().filter(scope__in=[scope, Scope.ADMIN])
+        return tokens.filter(user__is_staff=True) if scope == Scope.ADMIN else tokens
+
+    def find(self, secret: str) -> "Token | None":
+        return self.select_related("user").filter(digest=_digest(secret)).first()
+
+    def revoke(self) -> int:
+        return self.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+class Token(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, help_text="Also the default source of its events.")
+    scope = models.CharField(max_length=10, choices=Scope.choices, default=Scope.INGEST)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    prefix = models.CharField(max_length=12, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    objects = TokenQuerySet.as_manager()
+
+    secret = ""
+    """Known only to the instance that issued it."""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.prefix}…)"
+
+    def issue(self) -> str:
+        """Save with a new secret and return it. Only its hash is kept."""
+        self.secret = f"ullage_{secrets.token_urlsafe(32)}"
+        self.digest, self.prefix = _digest(self.secret), self.secret[:11]
+        self.save()
+        return self.secret
