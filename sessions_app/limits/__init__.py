@@ -1,0 +1,1 @@
+"""Finding limits: probes, their cache, and the offline catalog."""

@@ -1,0 +1,173 @@
+"""The facts on a session's provider and model, from what is stored. It never waits for a probe."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+
+from django.conf import settings
+from django.db.models import F
+
+from sessions_app.core.ladder import Facts
+from sessions_app.limits import cache, catalog
+from sessions_app.models import (
+    LimitEntry,
+    LimitWait,
+    Override,
+    Provider,
+    RememberedLimit,
+    Session,
+)
+from sessions_app.models.sessions import RECENT
+
+_MemoryKey = tuple[int, str, str, str]
+
+
+def providers_by_name() -> dict[str, Provider]:
+    return {name: provider for provider in Provider.objects.all() for name in provider.names}
+
+
+def known_facts(
+    provider: Provider | None,
+    provider_name: str,
+    model: str,
+    entry: LimitEntry | None,
+    *,
+    override: int | None = None,
+    remembered: int | None = None,
+    resolved_model: str = "",
+    pending: bool = False,
+) -> Facts:
+    listed = None
+    if model and not (provider and provider.self_hosted):
+        listed = catalog.window(provider_name, model)
+        if resolved_model and not listed:
+            listed = catalog.window(provider_name, resolved_model)
+    entry = entry or LimitEntry()
+    return Facts(
+        override=override,
+        served=entry.served,
+        remembered=remembered,
+        advertised=entry.advertised,
+        catalog=listed,
+        assumed=settings.ULLAGE_DEFAULT_LIMIT,
+        upper_bound=entry.unloaded,
+        served_last_seen=entry.served_at if entry.unloaded or entry.failures else None,
+        pending=pending,
+    )
+
+
+class Lookup:
+    """Serves one transaction, reading each thing once and writing at `save`."""
+
+    def __init__(self, now: datetime, loaded_sessions: Callable[[], list[Session]]) -> None:
+        self._loaded_sessions = loaded_sessions
+        self._now = now
+        self._entries: dict[tuple[int, str], LimitEntry | None] = {}
+        self._memory: dict[_MemoryKey, int | None] = {}
+        self._learned: dict[_MemoryKey, int] = {}
+        self._waits: list[LimitWait] = []
+        self._hits: Counter[int] = Counter()
+        self._in_use: set[int] = set()
+
+    def provider_of(self, session: Session) -> Provider | None:
+        return self._providers.get(session.meter.provider.casefold())
+
+    def entry(self, provider: Provider, model: str) -> LimitEntry | None:
+        key = (provider.pk, model)
+        if key not in self._entries:
+            self._entries[key] = cache.entry_for(provider, model, self._now, self._in_hand)
+        return self._entries[key]
+
+    def resolve(self, session: Session, *, count_hit: bool = True) -> Facts:
+        """Bind the session to its cache entry, and make it wait for a probe if one is needed."""
+        provider, model = self.provider_of(session), session.meter.served_name
+        entry = self.entry(provider, model) if provider and model else None
+        session.limit_entry_id = entry.pk if entry else None
+
+        pending = False
+        if entry and cache.needs_probe(entry, self._now):
+            pending = session.updated_at > self._now - RECENT
+            if pending:
+                wait = LimitWait(entry=entry, session=session, epoch=session.meter.epoch)
+                self._waits.append(wait)
+        elif entry and count_hit:
+            self._hits[entry.pk] += 1
+        return self.facts(session, entry, pending=pending)
+
+    def facts(self, session: Session, entry: LimitEntry | None, *, pending: bool = False) -> Facts:
+        meter, provider = session.meter, self.provider_of(session)
+        return known_facts(
+            provider,
+            meter.provider,
+            meter.served_name,
+            entry,
+            override=self._overrides.get((provider.pk, meter.served_name)) if provider else None,
+            # Once the agent has spoken, the memory holds only this session's own word.
+            remembered=meter.facts.remembered if meter.agent_size else self._recall(session),
+            resolved_model=meter.resolved_model,
+            pending=pending,
+        )
+
+    def remember(self, session: Session, size: int) -> None:
+        if (key := _memory_key(session)) and self._recall(session) != size:
+            self._memory[key] = self._learned[key] = size
+
+    def note_use(self, session: Session) -> None:
+        if session.limit_entry_id:
+            self._in_use.add(session.limit_entry_id)
+
+    def settle(self) -> None:
+        """Write the waits so far and forget what was read, before the cache is changed."""
+        LimitWait.objects.bulk_create(self._waits, ignore_conflicts=True)
+        self._waits.clear()
+        self._entries.clear()
+        self.__dict__.pop("_providers", None)
+
+    def save(self) -> bool:
+        """Returns whether a probe is now wanted."""
+        wanted = bool(self._waits)
+        self.settle()
+        for (user_id, agent, provider, model), tokens in self._learned.items():
+            RememberedLimit.objects.update_or_create(
+                user_id=user_id,
+                agent=agent,
+                provider=provider,
+                model=model,
+                defaults={"tokens": tokens},
+            )
+        for entry_id, hits in self._hits.items():
+            LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
+        return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted
+
+    @cached_property
+    def _providers(self) -> dict[str, Provider]:
+        return providers_by_name()
+
+    @cached_property
+    def _overrides(self) -> dict[tuple[int, str], int]:
+        return {(o.provider_id, o.model): o.tokens for o in Override.objects.all()}
+
+    def _in_hand(self) -> set[int]:
+        """Entries that this transaction refers to but has not written down yet."""
+        bound = {session.limit_entry_id for session in self._loaded_sessions()}
+        return {pk for pk in bound if pk} | {entry.pk for entry in self._entries.values() if entry}
+
+    def _recall(self, session: Session) -> int | None:
+        key = _memory_key(session)
+        if key is None:
+            return None
+        if key not in self._memory:
+            user_id, agent, provider, model = key
+            found = RememberedLimit.objects.filter(
+                user_id=user_id, agent=agent, provider=provider, model=model
+            )
+            self._memory[key] = found.values_list("tokens", flat=True).first()
+        return self._memory[key]
+
+
+def _memory_key(session: Session) -> _MemoryKey | None:
+    meter = session.meter
+    if not (meter.agent and meter.model):
+        return None
+    return session.user_id, meter.agent, meter.provider.casefold(), meter.model

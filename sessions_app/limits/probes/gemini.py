@@ -1,0 +1,58 @@
+"""Google's Gemini API, which states an input cap apart from the output's."""
+
+from pydantic import Field
+
+from sessions_app.core.disputes import Conduct
+from sessions_app.limits.probes.base import (
+    MAX_PAGES,
+    Answer,
+    Probe,
+    Reply,
+    figure,
+    no_such_model,
+    too_many_pages,
+)
+from sessions_app.limits.probes.server import Server, UnexpectedReply
+
+
+class _Model(Reply):
+    name: str
+    input_cap: int | None = Field(default=None, alias="inputTokenLimit")
+
+    def answer(self) -> Answer:
+        return Answer(advertised=figure(self.input_cap, "/v1beta/models inputTokenLimit"))
+
+
+class _Page(Reply):
+    models: list[_Model]
+    next_page: str | None = Field(default=None, alias="nextPageToken")
+
+
+class Gemini(Probe):
+    conduct = Conduct("Gemini")
+    hosted = True
+
+    async def limit(self, server: Server, model: str) -> Answer:
+        name = server.in_path(model.removeprefix("models/"))
+        try:
+            return (await server.get(f"/v1beta/models/{name}", _Model)).answer()
+        except UnexpectedReply as error:
+            raise (no_such_model() if error.status == 404 else error) from None
+
+    async def models(self, server: Server) -> dict[str, Answer]:
+        answers: dict[str, Answer] = {}
+        query: dict[str, str] = {}
+        for _ in range(MAX_PAGES):
+            page = await server.get("/v1beta/models", _Page, pageSize=1000, **query)
+            answers |= {model.name.removeprefix("models/"): model.answer() for model in page.models}
+            if not page.next_page:
+                return answers
+            query = {"pageToken": page.next_page}
+        raise too_many_pages()
+
+    async def recognises(self, server: Server) -> bool:
+        await server.get("/v1beta/models", _Page, pageSize=1000)
+        return True
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"x-goog-api-key": key} if key else {}

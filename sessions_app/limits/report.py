@@ -1,0 +1,141 @@
+"""Every provider's limits with their evidence, for the console, the API and the commands."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.db.models import Count
+
+from sessions_app.core.disputes import explain
+from sessions_app.core.ladder import Limit, decide
+from sessions_app.limits.lookup import known_facts
+from sessions_app.limits.probes import Answer, registry
+from sessions_app.limits.survey import answers_of
+from sessions_app.models import Correction, LimitEntry, Override, Provider, Session, Survey
+
+
+@dataclass
+class ModelReport:
+    provider: Provider
+    model: str
+    entry: LimitEntry
+    """Unsaved for a model that no session has asked about."""
+    override: Override | None = None
+    claims: list[int] = field(default_factory=list)
+    """The windows that agents in open sessions assume."""
+    sessions: int = 0
+    corrections: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def limit(self) -> Limit:
+        """As a session sees it whose agent is the most wrong."""
+        override = self.override.tokens if self.override else None
+        facts = known_facts(
+            self.provider, self.provider.name, self.model, self.entry, override=override
+        )
+        limits = [decide(facts, agent=claim) for claim in sorted(self.claims, reverse=True)]
+        return max(limits, key=lambda limit: limit.disputed, default=decide(facts))
+
+    @property
+    def sentences(self) -> list[str]:
+        return explain(self.limit, None, registry.traits(self.provider.effective_kind).conduct)
+
+    @property
+    def evidence(self) -> str:
+        return self.entry.served_field or self.entry.advertised_field
+
+    @property
+    def in_use(self) -> bool:
+        return self.entry.pk is not None or self.override is not None
+
+    @property
+    def urgency(self) -> tuple[int, int, str, str]:
+        """Sorts by harm: prompts cut or refused, room wasted, probes failing, all well."""
+        wasteful = "agent_below_served" in self.limit.disputes
+        harms = [self.limit.disputed and not wasteful, wasteful, bool(self.entry.error), True]
+        return harms.index(True), -self.sessions, self.provider.name, self.model
+
+
+@dataclass
+class ProviderReport:
+    provider: Provider
+    survey: Survey | None
+    models: dict[str, ModelReport] = field(default_factory=dict)
+
+    def model(self, name: str) -> ModelReport:
+        if name not in self.models:
+            self.models[name] = ModelReport(self.provider, name, LimitEntry())
+        return self.models[name]
+
+    @property
+    def rows(self) -> list[ModelReport]:
+        return sorted(self.models.values(), key=lambda row: row.urgency)
+
+    @property
+    def error(self) -> str:
+        """What the most recent contact with the provider ended in."""
+        contacts = [
+            (row.entry.probed_at, row.entry.error)
+            for row in self.models.values()
+            if row.in_use and row.entry.probed_at
+        ]
+        if self.survey:
+            contacts.append((self.survey.at, self.survey.error))
+        return max(contacts)[1] if contacts else ""
+
+    @property
+    def contacted(self) -> bool:
+        return bool(self.survey) or any(row.entry.probed_at for row in self.models.values())
+
+
+def provider_reports(only: int | None = None) -> list[ProviderReport]:
+    providers = Provider.objects.filter(pk=only) if only else Provider.objects.all()
+    surveys = {s.provider_id: s for s in Survey.objects.filter(provider__in=providers)}
+    reports = {p.pk: ProviderReport(p, surveys.get(p.pk)) for p in providers}
+
+    for report in reports.values():
+        for name, answer in answers_of(report.survey).items():
+            report.model(name).entry = _as_entry(answer, report.survey)
+    by_entry = {}
+    for entry in LimitEntry.objects.filter(provider__in=reports):
+        by_entry[entry.pk] = row = reports[entry.provider_id].model(entry.model)
+        row.entry = entry
+    for override in Override.objects.filter(provider__in=reports).select_related("author"):
+        reports[override.provider_id].model(override.model).override = override
+
+    using = Session.objects.open().recent().filter(limit_entry__provider__in=reports)
+    for entry_id, claim, count in using.values_list("limit_entry", "agent_size").annotate(
+        Count("pk")
+    ):
+        if entry_id in by_entry:
+            by_entry[entry_id].sessions += count
+            by_entry[entry_id].claims += [claim] if claim else []
+
+    corrections = Correction.objects.filter(provider__in=reports)
+    for provider_id, model, outcome, count in corrections.values_list(
+        "provider", "model", "outcome"
+    ).annotate(Count("pk")):
+        if model in reports[provider_id].models:
+            reports[provider_id].models[model].corrections[outcome] = count
+    return list(reports.values())
+
+
+def unregistered_names(reports: list[ProviderReport]) -> list[tuple[str, int]]:
+    """Names that recent sessions give their provider and no provider has, with their counts."""
+    known = {name for report in reports for name in report.provider.names}
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    used = Session.objects.recent().exclude(provider="").values_list("provider")
+    for name, count in used.annotate(Count("pk")):
+        if name.casefold() not in known:
+            spellings[name.casefold()][name] = count
+    names = [(counts.most_common(1)[0][0], counts.total()) for counts in spellings.values()]
+    return sorted(names, key=lambda pair: (-pair[1], pair[0]))
+
+
+def _as_entry(answer: Answer, survey: Survey | None) -> LimitEntry:
+    entry = LimitEntry(unloaded=answer.unloaded, probed_at=survey.at if survey else None)
+    if answer.served:
+        entry.served, entry.served_field = answer.served.tokens, answer.served.field
+    if answer.advertised:
+        entry.advertised, entry.advertised_field = answer.advertised.tokens, answer.advertised.field
+    return entry

@@ -1,0 +1,41 @@
+"""Asking a provider for all of its models, which is also the test of a connection."""
+
+from asgiref.sync import async_to_sync
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from sessions_app.limits import cache, runner
+from sessions_app.limits.probes import Answer, registry
+from sessions_app.limits.runner import Outcome
+from sessions_app.models import Provider, Survey
+
+_ANSWERS = TypeAdapter(dict[str, Answer])
+
+
+def test_connection(provider: Provider) -> Outcome[dict[str, Answer]]:
+    """Stores nothing, so the provider need not be saved."""
+    return async_to_sync(runner.ask_models)(provider.endpoint)
+
+
+def store(provider: Provider, outcome: Outcome[dict[str, Answer]]) -> None:
+    """A failure keeps the last list."""
+    unchanged = Provider.objects.filter(pk=provider.pk, revision=provider.revision)
+    if not unchanged.exists():
+        return
+    unchanged.filter(kind=registry.AUTO).update(detected_kind=outcome.kind)
+    values = {"at": timezone.now(), "error": outcome.error}
+    if outcome.value is not None:
+        values["answers"] = _ANSWERS.dump_python(outcome.value, mode="json")
+    Survey.objects.update_or_create(provider=provider, defaults=values)
+
+
+def probe_all(provider: Provider) -> Outcome[dict[str, Answer]]:
+    """List the models now, and have the server refresh those that sessions have asked about."""
+    cache.request_probe(provider.entries.all(), timezone.now())
+    outcome = test_connection(provider)
+    store(provider, outcome)
+    return outcome
+
+
+def answers_of(survey: Survey | None) -> dict[str, Answer]:
+    return _ANSWERS.validate_python(survey.answers) if survey else {}
