@@ -1,0 +1,38 @@
+"""The JSON API under `/api/v1`."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+
+from sessions_app.api import events, limits, sessions
+
+# The interactive docs would load their scripts from a CDN.
+api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
+for module in (events, sessions, limits):
+    api.add_router("", module.router)
+
+
+def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    response = api.create_response(request, {"error": message}, status=status)
+    if status == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    if status == 503:
+        response["Retry-After"] = "1"
+    return response
+
+
+@api.exception_handler(HttpError)
+def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
+    unknown = "send a valid token as `Authorization: Bearer TOKEN`"
+    return _error(request, unknown if error.status_code == 401 else str(error), error.status_code)
+
+
+@api.exception_handler(Http404)
+def _not_found(request: HttpRequest, error: Http404) -> HttpResponse:
+    return _error(request, "not found", 404)
+
+
+@api.exception_handler(ValidationError)
+def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors)
+    return _error(request, "; ".join(problems), 422)

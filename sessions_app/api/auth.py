@@ -1,0 +1,52 @@
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from ninja.errors import HttpError
+from ninja.security import HttpBearer, SessionAuth
+
+from sessions_app.models import Scope, Token
+
+
+class TokenAuth(HttpBearer):
+    def __init__(self, *scopes: Scope) -> None:
+        super().__init__()
+        self._scopes = scopes
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        for scope in self._scopes:
+            if found := Token.objects.allowing(scope).find(token):
+                return found
+        if Token.objects.usable().find(token):
+            staff = ", and its user must be staff" if self._scopes == (Scope.ADMIN,) else ""
+            raise HttpError(403, f"the token needs the {self._scopes[0]} scope{staff}")
+        return None
+
+
+class SignedIn(SessionAuth):
+    """Lets a signed-in browser read what the pages show it."""
+
+    def __init__(self, *, staff: bool = False) -> None:
+        super().__init__()
+        self._staff = staff
+
+    def authenticate(self, request: HttpRequest, key: str | None) -> User | None:
+        user = request.user
+        if not isinstance(user, User):
+            return None
+        if self._staff and not user.is_staff:
+            raise HttpError(403, "only staff may see this")
+        return user
+
+
+INGEST = TokenAuth(Scope.INGEST)
+READ = [TokenAuth(Scope.READ), SignedIn()]
+ADMIN = [TokenAuth(Scope.ADMIN), SignedIn(staff=True)]
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token
+
+
+def user_of(request: HttpRequest) -> User:
+    caller: Token | User = request.auth  # type: ignore[attr-defined]
+    return caller.user if isinstance(caller, Token) else caller

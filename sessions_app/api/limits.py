@@ -1,0 +1,128 @@
+from datetime import datetime
+from typing import Self
+
+from django.http import HttpRequest
+from ninja import Router
+from pydantic import BaseModel
+
+from sessions_app.api import auth
+from sessions_app.api.paging import Page
+from sessions_app.core.ladder import Origin
+from sessions_app.limits.report import (
+    ModelReport,
+    ProviderReport,
+    provider_reports,
+    unregistered_names,
+)
+
+router = Router(tags=["limits"], auth=auth.ADMIN)
+
+
+class OverrideOut(BaseModel):
+    tokens: int
+    reason: str
+    author: str | None
+    at: datetime
+
+
+class ModelLimitOut(BaseModel):
+    provider: str
+    model: str
+    tokens: int | None
+    origin: Origin
+    disputed: bool
+    explanation: str | None
+    served: int | None
+    served_field: str | None
+    served_at: datetime | None
+    advertised: int | None
+    advertised_field: str | None
+    unloaded: bool
+    agent_claims: list[int]
+    override: OverrideOut | None
+    probed_at: datetime | None
+    latency_ms: int | None
+    error: str | None
+    sessions: int
+    cache_hits: int
+    corrections_applied: int
+    corrections_dropped: int
+
+    @classmethod
+    def of(cls, row: ModelReport) -> Self:
+        entry, override = row.entry, row.override
+        return cls(
+            provider=row.provider.name,
+            model=row.model,
+            tokens=row.limit.tokens,
+            origin=row.limit.origin,
+            disputed=row.limit.disputed,
+            explanation=" ".join(row.sentences) or None,
+            served=entry.served,
+            served_field=entry.served_field or None,
+            served_at=entry.served_at,
+            advertised=entry.advertised,
+            advertised_field=entry.advertised_field or None,
+            unloaded=entry.unloaded,
+            agent_claims=sorted(row.claims),
+            override=OverrideOut(
+                tokens=override.tokens,
+                reason=override.reason,
+                author=override.author.username if override.author else None,
+                at=override.updated_at,
+            )
+            if override
+            else None,
+            probed_at=entry.probed_at,
+            latency_ms=entry.latency_ms,
+            error=entry.error or None,
+            sessions=row.sessions,
+            cache_hits=entry.hits,
+            corrections_applied=row.corrections["applied"],
+            corrections_dropped=row.corrections["dropped"],
+        )
+
+
+class ProviderOut(BaseModel):
+    name: str
+    kind: str
+    detected_kind: str | None
+    url: str
+    aliases: list[str]
+    key_env: str | None
+    error: str | None
+
+    @classmethod
+    def of(cls, report: ProviderReport) -> Self:
+        provider = report.provider
+        return cls(
+            name=provider.name,
+            kind=provider.kind,
+            detected_kind=provider.detected_kind or None,
+            url=provider.url,
+            aliases=provider.aliases,
+            key_env=provider.key_env or None,
+            error=report.error or None,
+        )
+
+
+class UnregisteredOut(BaseModel):
+    name: str
+    sessions: int
+
+
+class LimitsOut(Page[ModelLimitOut]):
+    providers: list[ProviderOut]
+    unregistered: list[UnregisteredOut]
+
+
+@router.get("/limits", response=LimitsOut)
+def list_limits(request: HttpRequest) -> LimitsOut:
+    """The providers page as data, disagreements first."""
+    reports = provider_reports()
+    rows = sorted((row for r in reports for row in r.models.values()), key=lambda row: row.urgency)
+    return LimitsOut(
+        items=[ModelLimitOut.of(row) for row in rows],
+        providers=[ProviderOut.of(report) for report in reports],
+        unregistered=[UnregisteredOut(name=n, sessions=c) for n, c in unregistered_names(reports)],
+    )

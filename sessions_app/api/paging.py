@@ -1,0 +1,42 @@
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from ninja import Schema
+from pydantic import BaseModel, Field
+
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Model)
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = None
+
+
+class Paging(Schema):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    cursor: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+
+    def page(
+        self,
+        request: HttpRequest,
+        rows: QuerySet[Row],
+        present: Callable[[Row], Item],
+        *,
+        newest_first: bool = False,
+    ) -> dict[str, object]:
+        """By key and not by offset, so that rows added meanwhile shift nothing."""
+        if self.cursor is not None:
+            rows = (
+                rows.filter(pk__lt=self.cursor) if newest_first else rows.filter(pk__gt=self.cursor)
+            )
+        found = list(rows.order_by("-pk" if newest_first else "pk")[: self.limit + 1])
+        following = None
+        if len(found) > self.limit:
+            found.pop()
+            query = request.GET.copy()
+            query["cursor"] = str(found[-1].pk)
+            following = request.build_absolute_uri(f"?{query.urlencode()}")
+        return {"items": [present(row) for row in found], "next": following}

@@ -1,0 +1,64 @@
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+
+from sessions_app.api import auth
+from sessions_app.api.paging import Page, Paging
+from sessions_app.api.schemas import CorrectionOut, EventOut, SessionOut
+from sessions_app.core.meter import SessionState
+from sessions_app.models import Session
+from sessions_app.models.sessions import SessionQuerySet
+from ullage.events import Name
+
+router = Router(tags=["sessions"], auth=auth.READ)
+
+
+class SessionQuery(Paging):
+    session: Name | None = None
+    source: Name | None = None
+    state: SessionState | None = None
+    provider: Name | None = None
+    model: Name | None = None
+    q: Name = ""
+
+
+@router.get("/sessions", response=Page[SessionOut])
+def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> dict[str, object]:
+    """Newest first, with closed sessions and subagents."""
+    wanted = {
+        "name": query.session,
+        "source": query.source,
+        "state": query.state,
+        "provider__iexact": query.provider,
+        "model": query.model,
+    }
+    found = _visible(request).filter(**{name: value for name, value in wanted.items() if value})
+    return query.page(request, found.search(query.q), SessionOut.of, newest_first=True)
+
+
+@router.get("/sessions/{id}", response=SessionOut)
+def get_session(request: HttpRequest, id: str) -> SessionOut:
+    return SessionOut.of(find_session(request, id))
+
+
+@router.get("/sessions/{id}/events", response=Page[EventOut])
+def list_events(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
+    """In the order of arrival."""
+    return paging.page(request, find_session(request, id).events.all(), EventOut.of)
+
+
+@router.get("/sessions/{id}/corrections", response=Page[CorrectionOut])
+def list_corrections(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
+    """Oldest first."""
+    return paging.page(request, find_session(request, id).corrections.all(), CorrectionOut.of)
+
+
+def find_session(request: HttpRequest, id: str) -> Session:
+    if not (id.isdecimal() and len(id) < 19):
+        raise Http404
+    return get_object_or_404(_visible(request), pk=id)
+
+
+def _visible(request: HttpRequest) -> SessionQuerySet:
+    visible = Session.objects.visible_to(auth.user_of(request))
+    return visible.select_related("user", "limit_entry__provider")

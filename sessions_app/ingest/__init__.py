@@ -1,0 +1,1 @@
+"""The doors through which events arrive, and the one writer behind them."""

@@ -1,0 +1,88 @@
+"""One transaction's work: runs transitions, carries out their effects and saves the result."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sessions_app.core import signals
+from sessions_app.core.meter import Meter
+from sessions_app.core.signals import Effect, Signal
+from sessions_app.core.transition import transition
+from sessions_app.ingest.session_set import SessionSet
+from sessions_app.limits.lookup import Lookup
+from sessions_app.models import Correction, Event, Session
+
+Subject = tuple[int, str]
+"""The registered provider's id, and the model, that a correction is about."""
+
+
+@dataclass(slots=True)
+class Changes:
+    """What a committed transaction touched."""
+
+    sessions: set[int] = field(default_factory=set)
+    users: set[int] = field(default_factory=set)
+    limits: bool = False
+    wants_probe: bool = False
+
+
+class Batch:
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        self.sessions = SessionSet()
+        self.limits = Lookup(now, self.sessions.loaded)
+        self.changes = Changes()
+        self.history: list[Event] = []
+        self._corrections: list[Correction] = []
+
+    def signal(self, session: Session, signal: Signal, subject: Subject | None = None) -> None:
+        meter, effects = transition(session.meter, signal, self.now)
+        self.adopt(session, meter, effects, self.now, subject)
+
+    def adopt(
+        self,
+        session: Session,
+        meter: Meter,
+        effects: list[Effect],
+        at: datetime,
+        subject: Subject | None = None,
+    ) -> None:
+        """Take a transition's result."""
+        session.meter = meter
+        self.sessions.touch(session)
+        for effect in effects:
+            match effect:
+                case signals.LookUp():
+                    self.signal(session, signals.LookedUp(self.limits.resolve(session)))
+                case signals.Remember(size):
+                    self.limits.remember(session, size)
+                case signals.ModelInUse():
+                    self.limits.note_use(session)
+                case signals.Verdict():
+                    self._record(session, effect, at, subject)
+
+    def save(self) -> Changes:
+        saved = self.sessions.save()
+        Event.objects.bulk_create(self.history)
+        Correction.objects.bulk_create(self._corrections)
+        self.changes.wants_probe |= self.limits.save()
+        self.changes.sessions = {session.pk for session in saved}
+        self.changes.users = {session.user_id for session in saved}
+        return self.changes
+
+    def _record(
+        self, session: Session, verdict: signals.Verdict, at: datetime, subject: Subject | None
+    ) -> None:
+        provider_id, model = subject or (None, "")
+        self._corrections.append(
+            Correction(
+                session=session,
+                at=at,
+                tokens=verdict.tokens,
+                replaced=verdict.replaced,
+                origin=verdict.origin,
+                outcome=verdict.outcome,
+                reason=verdict.reason or "",
+                provider_id=provider_id,
+                model=model,
+            )
+        )

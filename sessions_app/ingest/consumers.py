@@ -1,0 +1,188 @@
+"""The websocket doors, `/ws/ingest` and `/ws/acp`."""
+
+import asyncio
+import uuid
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+from django.utils import timezone
+from pydantic import ValidationError
+
+from sessions_app.background import Reader
+from sessions_app.ingest.frames import Envelope, Frame, UnreadableFrame, read_frame, read_json
+from sessions_app.ingest.submissions import Revoked, Sender, Submission, mark_vanished
+from sessions_app.ingest.writer import Unavailable, writer
+from sessions_app.models import Scope, Token
+from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
+from ullage import wire
+from ullage.acp import Side, Translator
+from ullage.events import describe
+
+_tokens = Reader("tokens")
+
+
+@dataclass(frozen=True, slots=True)
+class _Queued:
+    frame: Frame
+    stored: Future[dict[int, str]]
+
+
+class SenderSocket(Socket):
+    """Passes frames to the writer without waiting, and answers them in order as they commit."""
+
+    connected: ClassVar[set["SenderSocket"]] = set()
+    sender: Sender
+
+    async def connect(self) -> None:
+        scheme, _, secret = self.header("authorization").partition(" ")
+        token = await _tokens.call(
+            lambda: Token.objects.allowing(Scope.INGEST).find(secret.strip())
+        )
+        if token is None or scheme.lower() != "bearer":
+            await self.close()
+            return
+        self.sender = Sender(token, uuid.uuid4().hex)
+        self._owed: deque[_Queued | Exception] = deque()
+        self._owed_events = 0
+        self._has_work = asyncio.Event()
+        self._refusing = False
+        self._answering = asyncio.create_task(self._answer_in_order())
+        self.connected.add(self)
+        await self.accept()
+
+    async def disconnect(self, code: int) -> None:
+        if self in self.connected:
+            self.connected.remove(self)
+            self._answering.cancel()
+            writer.call(partial(mark_vanished, self.sender.connection))
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self._refusing:
+            return
+        try:
+            self._check_window()
+            if frame := self.read(text_data or bytes_data or ""):
+                source = frame.source or self.sender.token.name
+                submission = Submission(self.sender, source, frame.events, timezone.now())
+                self._owed_events += len(frame.events) + len(frame.rejected)
+                self._owe(_Queued(frame, writer.submit(submission)))
+        except UnreadableFrame as error:
+            self._owe(error)
+        except Unavailable as error:
+            self.refuse(error)
+
+    def read(self, data: str | bytes) -> Frame | None:
+        raise NotImplementedError
+
+    async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
+        raise NotImplementedError
+
+    def refuse(self, cause: Unavailable | Revoked) -> None:
+        """Take no more frames: an acknowledgement covers all before it, so none may be skipped."""
+        if not self._refusing:
+            self._refusing = True
+            self._owe(cause)
+
+    def _owe(self, answer: _Queued | Exception) -> None:
+        self._owed.append(answer)
+        self._has_work.set()
+
+    def _check_window(self) -> None:
+        if (
+            len(self._owed) >= wire.MAX_UNACKED_FRAMES
+            or self._owed_events >= wire.MAX_UNACKED_EVENTS
+        ):
+            raise Unavailable(
+                f"too many unacknowledged frames: the limits are {wire.MAX_UNACKED_FRAMES:,} "
+                f"frames and {wire.MAX_UNACKED_EVENTS:,} events; reconnect and send the rest"
+            )
+
+    async def _answer_in_order(self) -> None:
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            while self._owed:
+                try:
+                    await self._answer(self._owed[0])
+                except UnreadableFrame as error:
+                    seq = {} if error.seq is None else {"seq": error.seq}
+                    await self.send_json({"error": str(error), **seq})
+                except (Unavailable, Revoked) as error:
+                    self._refusing = True
+                    await self.send_json({"error": str(error), "retry": True})
+                    revoked = isinstance(error, Revoked)
+                    await self.close(CLOSE_UNAUTHORISED if revoked else CLOSE_TRY_AGAIN)
+                    return
+                self._owed.popleft()
+
+    async def _answer(self, owed: _Queued | Exception) -> None:
+        if isinstance(owed, Exception):
+            raise owed
+        stored = owed.stored
+        rejected = stored.result() if stored.done() else await asyncio.wrap_future(stored)
+        self._owed_events -= len(owed.frame.events) + len(owed.frame.rejected)
+        await self.acknowledge(owed.frame.seq, owed.frame.rejections(rejected))
+
+
+class IngestSocket(SenderSocket):
+    _last_seq = -1
+
+    def read(self, data: str | bytes) -> Frame:
+        frame = read_frame(data)
+        if frame.seq is None:
+            raise UnreadableFrame("seq: Field required")
+        if frame.seq <= self._last_seq:
+            raise UnreadableFrame(f"seq: must rise, and {self._last_seq} came before", frame.seq)
+        self._last_seq = frame.seq
+        return frame
+
+    async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
+        await self.send_json({"ack": seq, "rejected": rejected} if rejected else {"ack": seq})
+
+
+class AcpSocket(SenderSocket):
+    async def connect(self) -> None:
+        query = self.query
+        self._source = query.get("source")
+        self._translator = Translator(
+            provider=query.get("provider"), titles=query.get("titles") in ("1", "true")
+        )
+        await super().connect()
+
+    def read(self, data: str | bytes) -> Frame | None:
+        try:
+            Envelope(source=self._source, events=[])
+        except ValidationError as error:
+            raise UnreadableFrame(describe(error)) from None
+        message = read_json(data, wire.MAX_ACP_FRAME_BYTES)
+        side: Side = "agent"
+        if isinstance(message, dict) and "from" in message:
+            if message["from"] not in ("client", "agent"):
+                raise UnreadableFrame('from: must be "client" or "agent"')
+            side, message = message["from"], message.get("message")
+        if not isinstance(message, dict | list):
+            raise UnreadableFrame("a JSON-RPC message must be a JSON object, or a list of them")
+        if isinstance(message, list) and len(message) > wire.MAX_FRAME_EVENTS:
+            raise UnreadableFrame(f"a batch may hold {wire.MAX_FRAME_EVENTS:,} messages")
+        events = self._translator.feed(side, message)
+        return Frame(None, self._source).take(events) if events else None
+
+    async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
+        for rejection in rejected:
+            await self.send_json({"error": rejection["error"]})
+
+
+async def end_revoked_sockets() -> None:
+    """Polled, because a token may be revoked from another process."""
+    sockets = list(SenderSocket.connected)
+    if not sockets:
+        return
+    offered = {socket.sender.token.pk for socket in sockets}
+    allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=offered)
+    still_good = await _tokens.call(lambda: set(allowed.values_list("pk", flat=True)))
+    for socket in sockets:
+        if socket.sender.token.pk not in still_good:
+            socket.refuse(Revoked())

@@ -1,0 +1,173 @@
+"""Applying senders' events to their sessions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sessions_app import models
+from sessions_app.core.meter import Meter
+from sessions_app.core.signals import Forked, SenderVanished, Superseded
+from sessions_app.core.transition import transition
+from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.session_set import SessionKey
+from sessions_app.models import Scope, Session, Token
+from ullage import events
+from ullage.events import Event, InvalidEvent
+
+MAX_FAMILY_DEPTH = 200
+
+
+class Revoked(Exception):
+    def __init__(self) -> None:
+        super().__init__("the token has been revoked")
+
+
+@dataclass(slots=True)
+class Sender:
+    token: Token
+    connection: str = ""
+    """Empty for HTTP, which has no connection to lose."""
+    failed: bool = False
+    """One of its frames was lost, so the later ones must not get ahead of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    sender: Sender
+    source: str
+    events: dict[int, Event]
+    arrived_at: datetime
+
+    def key(self, name: str) -> SessionKey:
+        return SessionKey(self.sender.token.user_id, self.source, name)
+
+    def time_of(self, event: Event) -> datetime:
+        return min(event.at or self.arrived_at, self.arrived_at)
+
+
+class Intake:
+    """Applies the submissions of one batch, after reading what they need in a few queries."""
+
+    def __init__(self, batch: Batch, submissions: Sequence[Submission]) -> None:
+        self._batch = batch
+        offered = {submission.sender.token.pk for submission in submissions}
+        allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=offered)
+        self._tokens = set(allowed.values_list("pk", flat=True)) if offered else set()
+
+        pairs = [
+            (submission, event)
+            for submission in submissions
+            if submission.sender.token.pk in self._tokens
+            for event in submission.events.values()
+        ]
+        first_seen: dict[SessionKey, datetime] = {}
+        for submission, event in pairs:
+            first_seen.setdefault(submission.key(event.session), submission.time_of(event))
+        batch.sessions.ensure(first_seen)
+        keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
+        stored = models.Event.objects.filter(key__in=keys)
+        self._seen = set(stored.values_list("key", flat=True))
+
+    def accept(self, submission: Submission) -> dict[int, str] | Revoked:
+        """Returns why each rejected event was rejected, by its index."""
+        if submission.sender.token.pk not in self._tokens:
+            return Revoked()
+        rejected = {}
+        for index, event in submission.events.items():
+            try:
+                self._apply(submission, event)
+            except InvalidEvent as error:
+                rejected[index] = str(error)
+        return rejected
+
+    def _session(self, submission: Submission, event: Event, name: str | None = None) -> Session:
+        key = submission.key(name or event.session)
+        return self._batch.sessions.get(key, submission.time_of(event))
+
+    def _apply(self, submission: Submission, event: Event) -> None:
+        batch, session = self._batch, self._session(submission, event)
+        key = _event_key(session, event)
+        if key and key in self._seen:
+            return
+
+        # Whatever can refuse the event comes before anything changes.
+        before = session.meter
+        meter, effects = transition(before, event, submission.arrived_at)
+        parent = origin = None
+        if isinstance(event, events.Open):
+            parent = self._relative(submission, event, "parent", batch.sessions.parent_of)
+            origin = self._relative(submission, event, "forked_from", batch.sessions.origin_of)
+
+        at = submission.time_of(event)
+        session.created_at = min(session.created_at, at)
+        session.updated_at = max(session.updated_at, at)
+        session.connection = submission.sender.connection
+        batch.adopt(session, meter, effects, at)
+        if parent:
+            session.parent = parent
+        if origin:
+            session.forked_from = origin
+            batch.signal(session, Forked(origin.meter))
+
+        self._seen.add(key)
+        late = Superseded() in effects
+        batch.history.append(
+            models.Event(
+                session=session,
+                key=key,
+                at=at,
+                type=event.type,
+                data=event.model_dump(mode="json", exclude_unset=True, exclude={"at", "session"}),
+                used=None if late else session.meter.used,
+                limit=None if late else session.meter.limit.tokens,
+                mark="fork" if origin else _mark(event, before, session.meter),
+            )
+        )
+
+    def _relative(
+        self,
+        submission: Submission,
+        event: events.Open,
+        field: str,
+        step_up: Callable[[Session], Session | None],
+    ) -> Session | None:
+        """The parent or origin that this event newly names. It need not have been heard of yet."""
+        name = getattr(event, field)
+        if name is None:
+            return None
+        session = self._session(submission, event)
+        if known := step_up(session):
+            if known.name != name:
+                raise InvalidEvent(f"{field}: the session already has {known.name!r}")
+            return None
+        relative = ancestor = self._session(submission, event, name)
+        for _ in range(MAX_FAMILY_DEPTH):
+            if ancestor is session:
+                raise InvalidEvent(f"{field}: {name!r} would make a cycle")
+            if (above := step_up(ancestor)) is None:
+                return relative
+            ancestor = above
+        raise InvalidEvent(f"{field}: the chain is longer than {MAX_FAMILY_DEPTH} sessions")
+
+
+def mark_vanished(connection: str | None, batch: Batch) -> None:
+    """A socket has ended or, with None, every socket has: the server is starting."""
+    mid_turn = Session.objects.recent().filter(state__in=["working", "waiting"])
+    on_socket = mid_turn.filter(connection=connection) if connection else mid_turn
+    batch.sessions.by_id(on_socket.exclude(connection="").values_list("pk", flat=True))
+    for session in batch.sessions.loaded():
+        if session.connection and connection in (None, session.connection):
+            batch.signal(session, SenderVanished())
+
+
+def _event_key(session: Session, event: Event) -> str | None:
+    return f"{session.pk}:{event.id}" if event.id else None
+
+
+def _mark(event: Event, before: Meter, after: Meter) -> str:
+    if isinstance(event, events.Compaction):
+        return "compaction"
+    if before.closed != after.closed:
+        return "close" if after.closed else "resume"
+    switched = before.model not in ("", after.model) or before.provider not in ("", after.provider)
+    return "switch" if switched else ""
