@@ -1,0 +1,40 @@
+"""The first admin, sign-in links, and the token for senders on this machine."""
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.urls import reverse
+from sesame.utils import get_query_string
+
+from sessions_app.models import Scope, Token
+from ullage.home import Address, local_server, publish_local_server
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+LOCAL_TOKEN_NAME = "this machine"
+
+
+def first_admin() -> User | None:
+    """Created, with no password, when there is no user at all."""
+    with transaction.atomic():
+        if not User.objects.exists():
+            return User.objects.create_superuser("admin")
+    return User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
+
+
+def server_url() -> str:
+    local = local_server(settings.ULLAGE_HOME)
+    return str(settings.ULLAGE_PUBLIC_URL or (local.url if local else DEFAULT_URL))
+
+
+def sign_in_link(user: User) -> str:
+    return f"{server_url()}{reverse('login-link')}{get_query_string(user)}"
+
+
+def publish_address(url: str, admin: User) -> None:
+    """Tell senders on this machine where the server is, keeping their token while it is good."""
+    last = local_server(settings.ULLAGE_HOME)
+    if last and Token.objects.allowing(Scope.INGEST).find(last.token):
+        secret = last.token
+    else:
+        secret = Token(user=admin, name=LOCAL_TOKEN_NAME, scope=Scope.INGEST).issue()
+    publish_local_server(settings.ULLAGE_HOME, Address(url, secret))

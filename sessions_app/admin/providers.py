@@ -1,0 +1,37 @@
+from typing import cast
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.forms import ModelForm
+from django.http import HttpRequest
+
+from sessions_app.forms import ProviderForm
+from sessions_app.models import Override, Provider
+
+
+@admin.register(Provider)
+class ProviderAdmin(admin.ModelAdmin[Provider]):
+    form = ProviderForm
+    list_display = ["name", "kind", "url", "key_env"]
+    search_fields = ["name", "url"]
+
+
+@admin.register(Override)
+class OverrideAdmin(admin.ModelAdmin[Override]):
+    list_display = ["provider", "model", "tokens", "reason", "author", "updated_at"]
+    list_filter = ["provider"]
+    search_fields = ["model", "reason"]
+
+    def save_model(
+        self, request: HttpRequest, obj: Override, form: ModelForm[Override], change: bool
+    ) -> None:
+        obj.author = cast(User, request.user)
+        obj.save()
+
+    def delete_model(self, request: HttpRequest, obj: Override) -> None:
+        obj.withdraw(by=cast(User, request.user))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Override]) -> None:
+        for override in queryset:
+            self.delete_model(request, override)

@@ -1,0 +1,108 @@
+"""The viewers' sockets. Each shows one page, for as long as its user may see it."""
+
+import asyncio
+from importlib import import_module
+
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.auth.models import User
+from django.http import HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from sessions_app.background import Reader, repeat
+from sessions_app.live.hub import hub
+from sessions_app.models import Session
+from sessions_app.pages.base import LivePage
+from sessions_app.pages.board import Board
+from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
+from sessions_app.pages.session import SessionPage
+from sessions_app.sockets import CLOSE_UNAUTHORISED, Socket
+
+HEARTBEAT_SECONDS = 2.0
+HEARTBEAT = "<!-- heartbeat -->"
+
+_viewers = Reader("viewers")
+
+
+class ViewerSocket(Socket):
+    page: LivePage | None = None
+
+    def page_for(self, user: User) -> LivePage | None:
+        """None where the user may not see it."""
+        raise NotImplementedError
+
+    async def connect(self) -> None:
+        page = await _viewers.call(self._permitted_page) if self._has_own_origin() else None
+        if page is None:
+            await self.close()
+            return
+        await self.accept()
+        self.page = page
+        self._heartbeat = asyncio.create_task(repeat(self._beat, HEARTBEAT_SECONDS))
+        hub.join(page, self)
+
+    async def disconnect(self, code: int) -> None:
+        self._leave()
+
+    async def push(self, html: str) -> None:
+        if self.page is not None:
+            await self.send(html)
+
+    async def dismiss(self) -> None:
+        if self.page is not None:
+            await self.close(CLOSE_UNAUTHORISED)
+            self._leave()
+
+    @property
+    def arguments(self) -> dict[str, int]:
+        arguments: dict[str, int] = self.scope["url_route"]["kwargs"]
+        return arguments
+
+    def _leave(self) -> None:
+        if self.page is not None:
+            hub.leave(self.page, self)
+            self.page = None
+            self._heartbeat.cancel()
+
+    async def _beat(self) -> None:
+        """Lets the browser notice a silent break, and ends the socket of one who signed out."""
+        if await _viewers.call(self._permitted_page) == self.page:
+            await self.push(HEARTBEAT)
+        else:
+            await self.dismiss()
+
+    def _permitted_page(self) -> LivePage | None:
+        request = HttpRequest()
+        key = parse_cookie(self.header("cookie")).get(settings.SESSION_COOKIE_NAME)
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+        user = get_user(request)
+        return self.page_for(user) if isinstance(user, User) else None
+
+    def _has_own_origin(self) -> bool:
+        # Channels' validator ignores the port, which would let in any other app on this host.
+        origin, host = self.header("origin"), self.header("host")
+        if origin in settings.CSRF_TRUSTED_ORIGINS:
+            return True
+        known_host = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+        return known_host and origin in (f"http://{host}", f"https://{host}")
+
+
+class BoardSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage:
+        return Board.for_viewer(user, self.query)
+
+
+class SessionSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage | None:
+        visible = Session.objects.visible_to(user).filter(pk=self.arguments["pk"]).exists()
+        return SessionPage(self.arguments["pk"]) if visible else None
+
+
+class ConsoleSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage | None:
+        provider_id, model = self.arguments.get("pk"), self.query.get("name")
+        if not user.is_staff:
+            return None
+        if provider_id is None:
+            return Overview()
+        return ModelPage(provider_id, model) if model else ProviderPage(provider_id)

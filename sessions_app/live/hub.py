@@ -1,0 +1,109 @@
+"""Renders each watched page once, and sends what changed to all who watch it."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Protocol
+
+from sessions_app.background import Reader, repeat
+from sessions_app.ingest.batch import Changes
+from sessions_app.pages.base import Fragment, LivePage
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.05
+REFRESH_SECONDS = 10.0
+"""Time alone changes a page too, as when a session stops being recent."""
+MAX_BUSY_SHARE = 0.25
+"""A page that is slow to render is rendered less often, so that ingest keeps the processor."""
+
+
+class Viewer(Protocol):
+    async def push(self, html: str) -> None: ...
+
+    async def dismiss(self) -> None: ...
+
+
+@dataclass(slots=True)
+class _Feed:
+    viewers: set[Viewer] = field(default_factory=set)
+    newcomers: set[Viewer] = field(default_factory=set)
+    shown: dict[str, Fragment] = field(default_factory=dict)
+    stale: bool = True
+    not_before: float = 0.0
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._feeds: dict[LivePage, _Feed] = {}
+        self._renderer = Reader("pages")
+        self._wake = asyncio.Event()
+
+    def join(self, page: LivePage, viewer: Viewer) -> None:
+        feed = self._feeds.setdefault(page, _Feed())
+        feed.newcomers.add(viewer)
+        feed.stale = True
+        self._wake.set()
+
+    def leave(self, page: LivePage, viewer: Viewer) -> None:
+        if feed := self._feeds.get(page):
+            feed.viewers.discard(viewer)
+            feed.newcomers.discard(viewer)
+            if not (feed.viewers or feed.newcomers):
+                del self._feeds[page]
+
+    def notice(self, changes: Changes) -> None:
+        for page, feed in self._feeds.items():
+            if not feed.stale and page.is_affected_by(changes):
+                feed.stale = True
+                self._wake.set()
+
+    async def run(self) -> None:
+        await repeat(self._publish_due, TICK_SECONDS, self._wake)
+
+    async def _publish_due(self) -> None:
+        for page, feed in list(self._feeds.items()):
+            started = time.monotonic()
+            if started < feed.not_before + (0 if feed.stale else REFRESH_SECONDS):
+                continue
+            feed.stale = False
+            try:
+                await self._publish(page, feed)
+            except Exception:
+                # Its viewers must not take a frozen page for a live one.
+                log.exception("a live page failed to render")
+                await self._dismiss_all(feed)
+            spent = time.monotonic() - started
+            feed.not_before = started + max(page.min_gap, spent / MAX_BUSY_SHARE)
+
+    async def _publish(self, page: LivePage, feed: _Feed) -> None:
+        fragments = await self._renderer.call(page.fragments)
+        if not fragments:
+            await self._dismiss_all(feed)
+            return
+        changed = [
+            h for name, f in fragments.items() for h in f.changes_since(feed.shown.get(name))
+        ]
+        feed.shown = fragments
+        regulars, newcomers = list(feed.viewers), list(feed.newcomers)
+        feed.viewers |= feed.newcomers
+        feed.newcomers.clear()
+        await _send(regulars, changed)
+        await _send(newcomers, [fragment.html for fragment in fragments.values()])
+
+    async def _dismiss_all(self, feed: _Feed) -> None:
+        for viewer in feed.viewers | feed.newcomers:
+            await viewer.dismiss()
+
+
+async def _send(viewers: list[Viewer], elements: list[str]) -> None:
+    # A browser parses table rows only in a message that holds nothing else.
+    for _, alike in groupby(elements, key=lambda html: html.lstrip().startswith("<tr")):
+        message = "".join(alike)
+        for viewer in viewers:
+            await viewer.push(message)
+
+
+hub = Hub()

@@ -1,0 +1,69 @@
+"""The staff console: all providers, one provider, and one model's limit."""
+
+from dataclasses import dataclass
+
+from sessions_app.ingest.batch import Changes
+from sessions_app.limits.report import provider_reports, unregistered_names
+from sessions_app.models import Session
+from sessions_app.pages.base import Fragment, LivePage, render_parts
+
+UNUSED_MODELS_SHOWN = 10
+"""A provider that lists more has them on its own page alone."""
+UNREGISTERED_SHOWN = 20
+HISTORY_SHOWN = 50
+
+
+class ConsolePage(LivePage):
+    min_gap = 1.0
+
+    def is_affected_by(self, changes: Changes) -> bool:
+        return changes.limits or bool(changes.sessions)
+
+
+@dataclass(frozen=True)
+class Overview(ConsolePage):
+    def fragments(self) -> dict[str, Fragment]:
+        reports = provider_reports()
+        rows = [
+            row
+            for report in reports
+            for row in report.models.values()
+            if row.in_use or len(report.models) <= UNUSED_MODELS_SHOWN
+        ]
+        context = {
+            "reports": reports,
+            "rows": sorted(rows, key=lambda row: row.urgency),
+            "unregistered": unregistered_names(reports)[:UNREGISTERED_SHOWN],
+        }
+        return render_parts("providers", ("disputes", "limits", "servers", "unregistered"), context)
+
+
+@dataclass(frozen=True)
+class ProviderPage(ConsolePage):
+    provider_id: int
+
+    def fragments(self) -> dict[str, Fragment]:
+        for report in provider_reports(self.provider_id):
+            context = {"report": report, "reports": [report], "rows": report.rows}
+            return render_parts("providers", ("status", "disputes", "limits"), context)
+        return {}
+
+
+@dataclass(frozen=True)
+class ModelPage(ConsolePage):
+    provider_id: int
+    model: str
+
+    def fragments(self) -> dict[str, Fragment]:
+        for report in provider_reports(self.provider_id):
+            row = report.model(self.model)
+            using = Session.objects.open().recent().filter(limit_entry=row.entry.pk or 0)
+            history = report.provider.changes.filter(model=self.model)
+            context = {
+                "row": row,
+                "rows": [row],
+                "history": history.order_by("-pk")[:HISTORY_SHOWN],
+                "sessions": using.order_by("-pk")[:HISTORY_SHOWN],
+            }
+            return render_parts("providers", ("disputes", "evidence", "history"), context)
+        return {}

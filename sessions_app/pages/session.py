@@ -1,0 +1,58 @@
+"""The page of one session."""
+
+import json
+from dataclasses import dataclass
+
+from sessions_app.core.ladder import Origin
+from sessions_app.ingest.batch import Changes
+from sessions_app.models import Session
+from sessions_app.pages.base import Fragment, LivePage, render_parts
+from sessions_app.pages.meter import Gauge
+from sessions_app.pages.timeline import chart_of
+
+CORRECTIONS_SHOWN = 20
+
+RUNGS: dict[Origin, str] = {
+    "override": "Set on the session, or by an admin",
+    "served": "What the running server enforces",
+    "agent": "What the agent reports for this model",
+    "remembered": "What this agent last reported for it",
+    "advertised": "The model's stated ceiling",
+    "catalog": "From the offline table of hosted models",
+    "assumed": "This server's default",
+}
+
+
+@dataclass(frozen=True)
+class SessionPage(LivePage):
+    session_id: int
+
+    min_gap = 0.25
+
+    def is_affected_by(self, changes: Changes) -> bool:
+        return self.session_id in changes.sessions or changes.limits
+
+    def fragments(self) -> dict[str, Fragment]:
+        related = Session.objects.select_related("limit_entry__provider", "parent", "forked_from")
+        session = related.filter(pk=self.session_id).first()
+        if session is None:
+            return {}
+        gauge = Gauge.of(session)
+        context = {
+            "session": session,
+            "meter": session.meter,
+            "gauge": gauge,
+            "costs": list(session.meter.costs.items()),
+            "entry": None if session.meter.closed else session.limit_entry,
+            "chart": chart_of(session),
+            "rungs": [(o, meaning, gauge.limit.candidates.get(o)) for o, meaning in RUNGS.items()],
+            "corrections": session.corrections.select_related("provider").order_by("-pk")[
+                :CORRECTIONS_SHOWN
+            ],
+            "metadata": [
+                (key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+                for key, value in session.meter.metadata.items()
+            ],
+            "corrections_count": session.corrections.count(),
+        }
+        return render_parts("session", ("head", "chart", "ladder", "corrections", "about"), context)

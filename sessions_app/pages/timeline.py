@@ -1,0 +1,64 @@
+"""A session's history, reduced to what its chart can show."""
+
+from django.db.models import Count, F, Max, Min
+
+from sessions_app.models import Session
+from sessions_app.pages.chart import Chart, Mark, Point
+
+MAX_POINTS = 240
+MAX_MARKS = 60
+
+_MARK_LABELS = {
+    "switch": "Switched",
+    "compaction": "Compacted",
+    "resume": "Resumed",
+    "fork": "Forked",
+    "close": "Closed",
+}
+
+
+def chart_of(session: Session) -> Chart | None:
+    points = _readings(session)
+    if all(point.used is None for point in points):
+        return None
+
+    marks = []
+    for event in session.events.exclude(mark="").order_by("-pk")[:MAX_MARKS]:
+        target = " ".join(filter(None, map(event.data.get, ("provider", "model"))))
+        detail = f" to {target}" if event.mark == "switch" else ""
+        marks.append(Mark(event.at, event.mark, _MARK_LABELS[event.mark] + detail))
+    for correction in reversed(session.corrections.order_by("-pk")[:MAX_MARKS]):
+        figure = f"{correction.tokens:,}" if correction.tokens else "unknown"
+        if correction.outcome == "dropped":
+            marks.append(Mark(correction.at, "dropped", f"Dropped a stale {figure}"))
+            continue
+        marks.append(Mark(correction.at, "correction", f"Limit corrected to {figure}"))
+        place = sum(point.at <= correction.at for point in points)
+        used = points[place - 1].used if place else None
+        points.insert(place, Point(correction.at, used, correction.tokens))
+    # An event that arrived just before a correction may have been applied just after it.
+    points[-1] = Point(points[-1].at, points[-1].used, session.meter.limit.tokens)
+    return Chart(points, marks)
+
+
+def _readings(session: Session) -> list[Point]:
+    """All of them, or the peak of each stretch and then the newest."""
+    events = session.events.exclude(used=None, limit=None)
+    extent = events.aggregate(count=Count("pk"), first=Min("pk"), last=Max("pk"))
+    columns = ("at", "used", "limit")
+    if extent["count"] <= MAX_POINTS:
+        rows = list(events.order_by("pk").values_list(*columns))
+    else:
+        width = (extent["last"] - extent["first"]) // MAX_POINTS + 1
+        stretches = events.values(stretch=(F("pk") - extent["first"]) / width).order_by("stretch")
+        rows = [
+            *stretches.annotate(start=Min("at"), peak=Max("used"), floor=Min("limit")).values_list(
+                "start", "peak", "floor"
+            ),
+            events.values_list(*columns).get(pk=extent["last"]),
+        ]
+    # Each row is the meter after an event, so the order of arrival is the one that holds.
+    points: list[Point] = []
+    for at, used, limit in rows:
+        points.append(Point(max(at, points[-1].at) if points else at, used, limit))
+    return points

@@ -1,0 +1,142 @@
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from sessions_app.forms import OverrideForm, ProviderForm
+from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.writer import writer
+from sessions_app.limits import cache, survey
+from sessions_app.models import Override, Provider
+from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
+from sessions_app.views.access import SignedInRequest, staff_only
+from ullage.wire import MAX_NAME_LENGTH
+
+
+@staff_only
+def overview(request: SignedInRequest) -> HttpResponse:
+    return render(request, "providers/overview.html", {"live": Overview().fragments()})
+
+
+@staff_only
+def detail(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider = get_object_or_404(Provider, pk=pk)
+    context = {"provider": provider, "live": ProviderPage(pk).fragments()}
+    return render(request, "providers/detail.html", context)
+
+
+@staff_only
+def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    provider = get_object_or_404(Provider, pk=pk) if pk else None
+    initial = {} if pk else {"name": request.GET.get("name", "")}
+    form = ProviderForm(request.POST or None, instance=provider, initial=initial)
+    context: dict[str, object] = {"form": form, "provider": provider}
+    if form.is_valid():
+        form.instance.detected_kind = ""
+        if "test" in request.POST:
+            context["test"] = survey.test_connection(form.instance)
+        else:
+            saved = form.save()
+            survey.probe_all(saved)
+            return redirect("provider", saved.pk)
+    return render(request, "providers/form.html", context)
+
+
+@staff_only
+@require_POST
+def remove(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider = get_object_or_404(Provider, pk=pk)
+    provider.delete()
+    messages.success(request, f"Removed {provider.name}.")
+    return redirect("providers")
+
+
+@staff_only
+@require_POST
+def probe(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider = get_object_or_404(Provider, pk=pk)
+    outcome = survey.probe_all(provider)
+    writer.call(_announce)
+    if outcome.value is None:
+        return _notice(request, f"{provider.name}: {outcome.error}", failed=True)
+    return _notice(request, f"{provider.name} answered in {outcome.latency_ms} ms.")
+
+
+@staff_only
+@require_POST
+def clear_cache(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider = get_object_or_404(Provider, pk=pk)
+    provider.save()
+    return _notice(request, f"Cleared the cache of {provider.name}.")
+
+
+@staff_only
+@require_POST
+def add_alias(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider, name = get_object_or_404(Provider, pk=pk), _name(request)
+    if name.casefold() not in provider.names:
+        provider.aliases.append(name)
+    try:
+        provider.clean()
+    except ValidationError as error:
+        return _notice(request, " ".join(error.messages), failed=True)
+    provider.save()
+    return _notice(request, f"{name} is now another name for {provider.name}.")
+
+
+@staff_only
+def model(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider, name = get_object_or_404(Provider, pk=pk), _name(request)
+    stored = provider.overrides.filter(model=name).first()
+    override = stored or Override(provider=provider, model=name)
+    form = OverrideForm(request.POST or None, instance=override, label_suffix="")
+    here = f"{reverse('model', args=[pk])}?{urlencode({'name': name})}"
+    if "withdraw" in request.POST:
+        if stored:
+            stored.withdraw(by=request.user)
+        messages.success(request, "The override is removed.")
+        return redirect(here)
+    if form.is_valid():
+        override.author = request.user
+        form.save()
+        messages.success(request, "The override is set, and open meters follow it.")
+        return redirect(here)
+    context = {"provider": provider, "model": name, "form": form, "has_override": bool(stored)}
+    live = ModelPage(pk, name).fragments()
+    return render(request, "providers/model.html", {**context, "live": live})
+
+
+@staff_only
+@require_POST
+def probe_model(request: SignedInRequest, pk: int) -> HttpResponse:
+    provider, name = get_object_or_404(Provider, pk=pk), _name(request)
+
+    def request_probe(batch: Batch) -> bool:
+        entry = batch.limits.entry(provider, name)
+        cache.request_probe(provider.entries.filter(model=name), timezone.now())
+        batch.changes.wants_probe = True
+        return entry is not None
+
+    if writer.call(request_probe).result():
+        return _notice(request, f"Probing {name}.")
+    return _notice(request, f"The cache of {provider.name} is full of models in use.", failed=True)
+
+
+def _name(request: SignedInRequest) -> str:
+    name = request.GET.get("name", "")
+    if not 0 < len(name) <= MAX_NAME_LENGTH or "\0" in name:
+        raise Http404
+    return name
+
+
+def _announce(batch: Batch) -> None:
+    batch.changes.limits = batch.changes.wants_probe = True
+
+
+def _notice(request: SignedInRequest, text: str, *, failed: bool = False) -> HttpResponse:
+    return render(request, "_notice.html", {"text": text, "failed": failed})

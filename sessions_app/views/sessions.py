@@ -1,0 +1,27 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django_htmx.http import replace_url
+
+from sessions_app.models import Session
+from sessions_app.pages.board import STATES, Board
+from sessions_app.pages.session import SessionPage
+from sessions_app.views.access import SignedInRequest, members_only
+
+
+@members_only
+def board(request: SignedInRequest) -> HttpResponse:
+    page = Board.for_viewer(request.user, request.GET)
+    context = {"filters": page.filters, "live": page.fragments()}
+    if request.htmx:
+        query = page.filters.query
+        response = render(request, "board/_results.html", context)
+        return replace_url(response, f"?{query}" if query else request.path)
+    choices = {"providers": page.choices("provider"), "sources": page.choices("source")}
+    return render(request, "board/page.html", {**context, **choices, "states": STATES})
+
+
+@members_only
+def session(request: SignedInRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Session.objects.visible_to(request.user), pk=pk)
+    context = {"session": found, "live": SessionPage(pk).fragments()}
+    return render(request, "session/page.html", context)

@@ -1,0 +1,22 @@
+// Small behaviours that the content security policy keeps out of the markup.
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const snippet = target.previousElementSibling;
+  getSelection().selectAllChildren(snippet);
+  // There is no clipboard over plain HTTP; the selection is then ready for Ctrl-C.
+  await navigator.clipboard?.writeText(snippet.textContent);
+  target.textContent = navigator.clipboard ? "Copied" : "Selected";
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input, select, textarea")) {
+    event.preventDefault();
+    search.focus();
+  }
+});

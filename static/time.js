@@ -1,0 +1,39 @@
+// Shows times in the viewer's zone and keeps ages current, so the server need not re-render them.
+(() => {
+  const STALE_MS = 10 * 60 * 1000;
+  const minute = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const date = { day: "numeric", month: "short" };
+  const formats = Object.fromEntries(
+    Object.entries({ minute, date, second: { ...minute, second: "2-digit" }, both: { ...date, ...minute } })
+      .map(([name, options]) => [name, new Intl.DateTimeFormat(undefined, options)]),
+  );
+
+  function age(moment) {
+    const seconds = (Date.now() - moment) / 1000;
+    for (const [size, unit] of [[86400, "d"], [3600, "h"], [60, "min"], [5, "s"]]) {
+      if (seconds >= size) return `${Math.floor(unit === "s" ? seconds : seconds / size)} ${unit} ago`;
+    }
+    return "just now";
+  }
+
+  function text(moment, style) {
+    if (style === "age") return age(moment);
+    const today = moment.toDateString() === new Date().toDateString();
+    return formats[style === "moment" ? (today ? "second" : "both") : style].format(moment);
+  }
+
+  function refresh() {
+    for (const element of document.querySelectorAll("[data-time]")) {
+      const shown = text(new Date(element.getAttribute("datetime")), element.dataset.time);
+      if (element.textContent !== shown) element.textContent = shown;
+    }
+    for (const element of document.querySelectorAll("[data-updated]")) {
+      element.classList.toggle("stale", Date.now() - new Date(element.dataset.updated) > STALE_MS);
+    }
+  }
+
+  refresh();
+  setInterval(refresh, 1000);
+  document.addEventListener("htmx:wsAfterMessage", refresh);
+  document.addEventListener("htmx:afterSwap", refresh);
+})();
