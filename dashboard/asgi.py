@@ -1,0 +1,17 @@
+import os
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
+http = get_asgi_application()
+
+# These import models, which needs the line above.
+from dashboard.routing import websockets  # noqa: E402
+from sessions_app import runtime  # noqa: E402
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    # Daphne has no lifespan events, so under plain `daphne` the first request starts the runtime.
+    runtime.start()
+    await (websockets if scope["type"] == "websocket" else http)(scope, receive, send)

@@ -1,0 +1,91 @@
+import click
+from asgiref.sync import async_to_sync
+from django.utils import timezone
+
+from sessions_app.limits import cache, runner, survey
+from sessions_app.limits.lookup import providers_by_name
+from sessions_app.limits.probes import registry
+from sessions_app.limits.report import provider_reports
+from sessions_app.management.base import echo_table, validate
+from sessions_app.models import Provider
+
+
+@click.group()
+def provider() -> None:
+    """Register and inspect the servers whose limits are probed."""
+
+
+@provider.command()
+@click.argument("name")
+@click.option("--url", required=True, help="The server's root, with or without /v1.")
+@click.option("--kind", default=registry.AUTO, help=f"One of: {', '.join(registry.kinds())}.")
+@click.option("--alias", "aliases", multiple=True, help="Another name that sessions use for it.")
+@click.option("--key-env", default="", metavar="VAR", help="The ULLAGE_KEY_… that holds its key.")
+def add(name: str, url: str, kind: str, aliases: tuple[str, ...], key_env: str) -> None:
+    """Register a provider, whether or not it can be reached."""
+    new = Provider(name=name.strip(), url=url, kind=kind, aliases=list(aliases), key_env=key_env)
+    validate(new)
+    new.save()
+    click.echo(f"Registered {new.name}.")
+
+
+@provider.command("list")
+def list_providers() -> None:
+    """List the providers, and how the last contact with each ended."""
+    rows: list[tuple[object, ...]] = [
+        (
+            report.provider.name,
+            report.provider.effective_kind,
+            report.provider.url,
+            ", ".join(report.provider.aliases),
+            report.provider.key_env,
+            report.error or ("ok" if report.contacted else "not probed yet"),
+        )
+        for report in provider_reports()
+    ]
+    echo_table(("NAME", "KIND", "URL", "ALIASES", "KEY", "STATUS"), rows)
+
+
+@provider.command()
+@click.argument("name")
+@click.argument("model", required=False)
+def probe(name: str, model: str | None) -> None:
+    """Ask a provider now for one model's limit, or for all."""
+    found = _find(name)
+    if model:
+        one = async_to_sync(runner.ask_limit)(found.endpoint, model)
+        cache.request_probe(found.entries.filter(model=model), timezone.now())
+        answers, error = {model: one.value} if one.value else {}, one.error
+    else:
+        every = survey.probe_all(found)
+        answers, error = every.value or {}, every.error
+    if error:
+        raise click.ClickException(f"{found.name}: {error}")
+    rows: list[tuple[object, ...]] = []
+    for listed, answer in answers.items():
+        served, advertised = answer.served, answer.advertised
+        evidence = served or advertised
+        rows.append(
+            (
+                listed,
+                "not loaded" if answer.unloaded else served and served.tokens,
+                advertised and advertised.tokens,
+                evidence and evidence.field,
+            )
+        )
+    echo_table(("MODEL", "SERVED", "ADVERTISED", "FROM"), rows)
+
+
+@provider.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a provider with its overrides and cache. Sessions stay."""
+    found = _find(name)
+    found.delete()
+    click.echo(f"Removed {found.name}.")
+
+
+def _find(name: str) -> Provider:
+    if found := providers_by_name().get(name.casefold()):
+        return found
+    raise click.ClickException(f"no provider is named {name!r}; see `ullage provider list`")
