@@ -38,6 +38,7 @@ class Courier:
         self._warned: dict[str, float] = {}
         self.dropped = 0
 
+        self._spooling = threading.Lock()
         self._changed = threading.Condition()
         # An event leaves the queue only once it is acknowledged or on disk.
         self._queue: deque[str] = deque()
@@ -64,10 +65,9 @@ class Courier:
             self._changed.wait_for(lambda: self._delivered() or self._away, timeout)
             delivered = self._delivered()
             self._stopped = True
-            unsent, self._queue = list(self._queue), deque()
             self._changed.notify_all()
-        if unsent and not self._write_to_spool(unsent):
-            self._drop(len(unsent), "the server is away and the spool cannot be written")
+        if not self._move_to_spool():
+            self._drop(len(self._queue), "the server is away and the spool cannot be written")
         if delivered:
             self._thread.join(1)
         return delivered
@@ -139,21 +139,24 @@ class Courier:
             self._away = True
             self._changed.notify_all()
         while not self._stopped and time.monotonic() < retry_at:
-            with self._changed:
-                events = list(self._queue)
-            if events and self._write_to_spool(events):
-                self._spool_has_events = True
-                self._forget(len(events))
+            self._move_to_spool()
             time.sleep(0.1)
 
-    def _write_to_spool(self, events: list[str]) -> bool:
-        try:
-            evicted = self._spool.append(self._source, events)
-        except (OSError, sqlite3.Error) as error:
-            self._warn(f"cannot write the spool ({error})")
-            return False
-        if evicted:
-            self._drop(evicted, "the spool is full, so the oldest go first")
+    def _move_to_spool(self) -> bool:
+        with self._spooling:
+            with self._changed:
+                events = list(self._queue)
+            if not events:
+                return True
+            try:
+                evicted = self._spool.append(self._source, events)
+            except (OSError, sqlite3.Error) as error:
+                self._warn(f"cannot write the spool ({error})")
+                return False
+            self._spool_has_events = True
+            self._forget(len(events))
+            if evicted:
+                self._drop(evicted, "the spool is full, so the oldest go first")
         return True
 
     def _forget(self, count: int) -> None:

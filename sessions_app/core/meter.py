@@ -11,7 +11,7 @@ from typing import Any, Literal
 from sessions_app.core.ladder import Facts, Limit, decide
 
 Activity = Literal["working", "waiting", "idle"]
-SessionState = Activity | Literal["disconnected", "closed"]
+SessionState = Literal[Activity, "disconnected", "closed"]
 EpochReason = Literal["model_changed", "provider_changed", "override_changed", "closed"]
 
 

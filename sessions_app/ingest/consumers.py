@@ -72,7 +72,7 @@ class SenderSocket(Socket):
         except UnreadableFrame as error:
             self._owe(error)
         except Unavailable as error:
-            self.refuse(error)
+            await self.refuse(error)
 
     def read(self, data: str | bytes) -> Frame | None:
         raise NotImplementedError
@@ -80,11 +80,12 @@ class SenderSocket(Socket):
     async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
         raise NotImplementedError
 
-    def refuse(self, cause: Unavailable | Revoked) -> None:
+    async def refuse(self, cause: Unavailable | Revoked) -> None:
         """Take no more frames: an acknowledgement covers all before it, so none may be skipped."""
         if not self._refusing:
             self._refusing = True
-            self._owe(cause)
+            await self.send_json({"error": str(cause), "retry": True})
+            self._owe(cause)  # The socket closes once the frames before it are answered.
 
     def _owe(self, answer: _Queued | Exception) -> None:
         self._owed.append(answer)
@@ -111,8 +112,7 @@ class SenderSocket(Socket):
                     seq = {} if error.seq is None else {"seq": error.seq}
                     await self.send_json({"error": str(error), **seq})
                 except (Unavailable, Revoked) as error:
-                    self._refusing = True
-                    await self.send_json({"error": str(error), "retry": True})
+                    await self.refuse(error)
                     revoked = isinstance(error, Revoked)
                     await self.close(CLOSE_UNAUTHORISED if revoked else CLOSE_TRY_AGAIN)
                     return
@@ -185,4 +185,4 @@ async def end_revoked_sockets() -> None:
     still_good = await _tokens.call(lambda: set(allowed.values_list("pk", flat=True)))
     for socket in sockets:
         if socket.sender.token.pk not in still_good:
-            socket.refuse(Revoked())
+            await socket.refuse(Revoked())

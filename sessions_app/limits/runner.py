@@ -23,6 +23,7 @@ from sessions_app.limits.probes import (
     UnexpectedReply,
     registry,
 )
+from sessions_app.limits.probes.server import Replies
 from ullage import wire
 
 TIME_LIMIT = 5.0
@@ -64,11 +65,13 @@ async def ask_models(endpoint: Endpoint) -> Outcome[dict[str, Answer]]:
 async def _ask(endpoint: Endpoint, question: Question[Value]) -> Outcome[Value]:
     started = time.monotonic()
     value, error = None, ""
+    # Shared by every kind that `auto` tries, so that each route is asked once.
+    replies: Replies = {}
     try:
         async with asyncio.timeout(TIME_LIMIT):
             if endpoint.kind == registry.AUTO:
-                endpoint = replace(endpoint, kind=await _recognise(endpoint))
-            value = await _isolated(endpoint, question)
+                endpoint = replace(endpoint, kind=await _recognise(endpoint, replies))
+            value = await _isolated(endpoint, replies, question)
     except TimeoutError:
         error = f"no complete answer within {TIME_LIMIT:g} s"
     except ProbeError as failure:
@@ -77,9 +80,9 @@ async def _ask(endpoint: Endpoint, question: Question[Value]) -> Outcome[Value]:
     return Outcome(value, error, kind, round((time.monotonic() - started) * 1000))
 
 
-async def _recognise(endpoint: Endpoint) -> str:
+async def _recognise(endpoint: Endpoint, replies: Replies) -> str:
     async def asked(kind: str) -> bool:
-        return await _isolated(replace(endpoint, kind=kind), lambda p, s: p.recognises(s))
+        return await _isolated(replace(endpoint, kind=kind), replies, lambda p, s: p.recognises(s))
 
     async def plugin_claims(kind: str) -> bool:
         try:
@@ -110,7 +113,7 @@ async def _recognise(endpoint: Endpoint) -> str:
     return registry.GENERIC
 
 
-async def _isolated(endpoint: Endpoint, question: Question[Value]) -> Value:
+async def _isolated(endpoint: Endpoint, replies: Replies, question: Question[Value]) -> Value:
     """A plugin may block instead of awaiting, so it never runs on the caller's event loop."""
     with _threads_lock:
         if _threads[endpoint] >= MAX_THREADS_FOR_ONE_SERVER:
@@ -118,15 +121,17 @@ async def _isolated(endpoint: Endpoint, question: Question[Value]) -> Value:
         _threads[endpoint] += 1
     result: Future[Value] = Future()
     result.set_running_or_notify_cancel()
-    threading.Thread(target=partial(_run, endpoint, question, result), daemon=True).start()
+    threading.Thread(target=partial(_run, endpoint, replies, question, result), daemon=True).start()
     return await asyncio.wrap_future(result)
 
 
-def _run(endpoint: Endpoint, question: Question[Value], result: Future[Value]) -> None:
+def _run(
+    endpoint: Endpoint, replies: Replies, question: Question[Value], result: Future[Value]
+) -> None:
     key = ""
     try:
         key = endpoint.read_key()
-        result.set_result(asyncio.run(_converse(endpoint, key, question)))
+        result.set_result(asyncio.run(_converse(endpoint, replies, key, question)))
     except TimeoutError as error:
         result.set_exception(error)
     except BaseException as error:  # A plugin may even call sys.exit().
@@ -139,12 +144,14 @@ def _run(endpoint: Endpoint, question: Question[Value], result: Future[Value]) -
             _threads[endpoint] -= 1
 
 
-async def _converse(endpoint: Endpoint, key: str, question: Question[Value]) -> Value:
+async def _converse(
+    endpoint: Endpoint, replies: Replies, key: str, question: Question[Value]
+) -> Value:
     probe = registry.load(endpoint.kind)
     # The environment's proxy is for the internet, and would hide a server on the local network.
     client = httpx.AsyncClient(verify=_tls(), timeout=None, trust_env=not endpoint.self_hosted)
     async with asyncio.timeout(TIME_LIMIT), client:
-        return await question(probe, Server(endpoint.root, client, probe.headers(key)))
+        return await question(probe, Server(endpoint.root, client, probe.headers(key), replies))
 
 
 @cache

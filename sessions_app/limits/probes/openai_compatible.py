@@ -45,13 +45,16 @@ class _Page(Reply):
         return {"data": reply} if isinstance(reply, list) else reply
 
 
-async def listed_models(server: Server) -> list[_Row]:
-    if server.root.endswith("//api.groq.com"):
-        server = server.beneath(f"{server.root}/openai")
+async def _page(server: Server, **query: str) -> _Page:
+    folder = "/openai" if server.root.endswith("//api.groq.com") else ""
+    return await server.get(f"{folder}/v1/models", _Page, **query)
+
+
+async def _rows(server: Server) -> list[_Row]:
     rows: list[_Row] = []
     query: dict[str, str] = {}
     for _ in range(MAX_PAGES):
-        page = await server.get("/v1/models", _Page, **query)
+        page = await _page(server, **query)
         rows += page.data
         if not (page.has_more and page.data):
             return rows
@@ -60,7 +63,7 @@ async def listed_models(server: Server) -> list[_Row]:
 
 
 async def is_owned_by(server: Server, owner: str) -> bool:
-    return any(row.owned_by == owner for row in await listed_models(server))
+    return any(row.owned_by == owner for row in (await _page(server)).data)
 
 
 class OpenAICompatible(ListingProbe):
@@ -70,7 +73,7 @@ class OpenAICompatible(ListingProbe):
         return await super().limit(server, model)
 
     async def models(self, server: Server) -> dict[str, Answer]:
-        rows = await listed_models(server)
+        rows = await _rows(server)
         by_id = {row.id: row for row in rows}
         # A LoRA adapter has no length of its own, and runs in its base model's window.
         answers = {
@@ -80,7 +83,7 @@ class OpenAICompatible(ListingProbe):
         return {alias: answers[row.id] for row in rows for alias in row.aliases or []} | answers
 
     async def recognises(self, server: Server) -> bool:
-        await listed_models(server)
+        await _page(server)
         return True
 
 

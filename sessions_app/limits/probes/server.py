@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
 Shape = TypeVar("Shape")
+Replies = dict[str, tuple[int, bytes]]
 
 _STATUS_HINTS = {
     401: "the key is missing or wrong",
@@ -60,22 +61,20 @@ class Endpoint:
 class Server:
     """Reads JSON from under the provider's root. A repeated request is answered from memory."""
 
-    def __init__(self, root: str, client: httpx.AsyncClient, headers: dict[str, str]) -> None:
+    def __init__(
+        self, root: str, client: httpx.AsyncClient, headers: dict[str, str], replies: Replies
+    ) -> None:
         self.root = root
         self._client = client
         # Uncompressed, so that the cap on size holds for what is parsed.
         self._headers = {"Accept": "application/json", "Accept-Encoding": "identity", **headers}
-        self._replies: dict[str, tuple[int, bytes]] = {}
+        self._replies = replies
 
     async def get(self, path: str, shape: type[Shape], /, **query: str | int) -> Shape:
         return await self._ask("GET", path, shape, params=query)
 
     async def post(self, path: str, shape: type[Shape], /, **body: object) -> Shape:
         return await self._ask("POST", path, shape, json=body)
-
-    def beneath(self, root: str) -> "Server":
-        """The same server, addressed from another folder."""
-        return Server(root, self._client, self._headers)
 
     @staticmethod
     def in_path(model: str, *, keep_slashes: bool = False) -> str:
@@ -85,7 +84,7 @@ class Server:
         return quote(model, safe="/" if keep_slashes else "")
 
     async def _ask(self, method: str, path: str, shape: type[Shape], **options: Any) -> Shape:
-        request = json.dumps([method, path, options])
+        request = json.dumps([method, path, options, self._headers])
         if request not in self._replies:
             self._replies[request] = await self._fetch(method, path, options)
         status, body = self._replies[request]
