@@ -1,0 +1,82 @@
+import socket
+import stat
+
+import httpx
+import pytest
+
+from tests.support import eventually
+from tests.support.server import Server
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    server = Server(tmp_path)
+    yield server
+    server.stop()
+
+
+def browser(server):
+    return httpx.Client(base_url=server.url, trust_env=False, follow_redirects=True)
+
+
+def test_a_first_start_needs_nothing_and_keeps_its_files_private(fresh):
+    fresh.start()
+    visitor = browser(fresh)
+    assert visitor.get("/healthz").status_code == 200
+    assert visitor.get("/static/live.js").status_code == 200
+    assert visitor.get("/").url.path == "/login/"
+    assert "DEBUG" not in visitor.get("/nowhere").text
+    assert "Connect your first agent" in visitor.get(fresh.link).text
+    assert browser(fresh).get(fresh.link).status_code == 403
+    for path in (fresh.home, *fresh.home.iterdir()):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", fresh.port))
+
+    fresh.stop()
+    assert fresh.process.returncode == 0
+    fresh.start()
+    assert "Connect your first agent" in visitor.get("/").text
+    assert browser(fresh).get(fresh.run("login-link").stdout.strip()).url.path == "/"
+    assert fresh.run("token", "list").stdout.count("this machine") == 1
+
+
+def test_a_busy_port_gives_one_line(fresh):
+    with socket.create_server(("127.0.0.1", fresh.port)):
+        result = fresh.run("serve", "--port", str(fresh.port))
+    assert result.returncode == 1
+    assert (
+        result.stderr == f"Error: port {fresh.port} is already in use; choose another with --port\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ULLAGE_DEFAULT_LIMIT", "128K"),
+        ("ULLAGE_PUBLIC_URL", "ullage.example.com"),
+        ("ULLAGE_DATABASE_URL", "nonsense"),
+        ("ULLAGE_PROBES", "no-kind"),
+        ("ULLAGE_HOME", "/dev/null/ullage"),
+    ],
+)
+def test_a_bad_setting_gives_one_line(fresh, name, value):
+    result = fresh.run("serve", "--port", "0", env={**fresh.env, name: value})
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert name in result.stderr
+
+
+def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
+    visitor = browser(fresh.start("--demo"))
+    assert "Demo data" in visitor.get(fresh.link).text
+
+    def seen(route, field):
+        sessions = visitor.get("/api/v1/sessions").json()["items"]
+        pages = (visitor.get(f"/api/v1/sessions/{s['id']}/{route}").json() for s in sessions)
+        return {item[field] for page in pages for item in page["items"]}
+
+    eventually(lambda: seen("corrections", "outcome") == {"applied", "dropped"}, 60)
+    eventually(lambda: "compaction" in seen("events", "type"), 60)
+    assert len(visitor.get("/api/v1/sessions").json()["items"]) == 12
+    assert not fresh.home.exists()
+    assert "Traceback" not in fresh.log

@@ -1,0 +1,49 @@
+import threading
+
+import pytest
+from django.utils import timezone
+
+from sessions_app.ingest.submissions import Sender, Submission
+from sessions_app.ingest.writer import Unavailable, Writer
+from sessions_app.models import Session, Token
+from tests.support import reading
+from ullage.events import parse_event
+
+
+@pytest.fixture
+def held_writer(submission):
+    """A writer that is stuck in a transaction until `release` is called."""
+    writer, entered, gate = Writer(), threading.Event(), threading.Event()
+    writer.commits = []
+    writer.listeners.append(lambda changes: writer.commits.append(len(changes.sessions)))
+    writer.call(lambda batch: (entered.set(), gate.wait()))
+    entered.wait()
+    writer.release = gate.set
+    return writer
+
+
+@pytest.fixture
+def submission(admin):
+    token = Token(user=admin, name="t")
+    token.issue()
+    return lambda name: Submission(
+        Sender(token), "laptop", {0: parse_event(reading(1, None, name))}, timezone.now()
+    )
+
+
+def test_whatever_has_queued_is_committed_together(held_writer, submission):
+    stored = [held_writer.submit(submission(f"s{n}")) for n in range(50)]
+    assert not any(future.done() for future in stored)
+    held_writer.release()
+    assert [future.result(15) for future in stored] == [{}] * 50
+    assert held_writer.commits == [0, 50]
+
+
+def test_a_job_that_meets_a_bug_does_not_fail_its_neighbours(held_writer, submission):
+    before = held_writer.submit(submission("before"))
+    broken = held_writer.call(lambda batch: 1 / 0)
+    after = held_writer.submit(submission("after"))
+    held_writer.release()
+    assert before.result(15) == after.result(15) == {}
+    assert isinstance(broken.exception(), Unavailable)
+    assert Session.objects.count() == 2

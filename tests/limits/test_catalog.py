@@ -1,0 +1,52 @@
+import pytest
+
+from sessions_app.limits.catalog import window
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "tokens"),
+    [
+        ("", "claude-sonnet-4-5-20250929", 200_000),
+        ("", "claude-sonnet-4-5@20250929", 200_000),
+        ("", "anthropic/claude-sonnet-4-5", 200_000),
+        ("", "anthropic/claude-sonnet-4.5", 200_000),
+        ("bedrock", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", 200_000),
+        ("anthropic", "claude-sonnet-4-20250514", 200_000),
+        ("anthropic", "claude-3-5-haiku-20241022", 200_000),
+        ("", "claude-sonnet-4-5-20250929[1m]", 1_000_000),
+        ("", "claude-opus-4-6[1m]", 1_000_000),
+        ("Anthropic", "Claude-Opus-5", 1_000_000),
+        ("openai", "gpt-5", 272_000),
+        ("", "gpt-5-2025-08-07", 272_000),
+        ("", "gpt-5-codex", 272_000),
+        ("azure", "gpt-5-mini", 272_000),
+        ("", "gpt-5.5", 922_000),
+        ("", "openai/gpt-4o", 128_000),
+        ("", "gemini-2.5-pro", 1_048_576),
+        ("google", "models/gemini-2.5-flash", 1_048_576),
+        ("mistral", "mistral-large-2411", 131_072),
+        ("", "mistral-large-2512", 262_144),
+        ("groq", "deepseek-r1-distill-llama-70b", 131_072),
+    ],
+)
+def test_real_spellings(provider, model, tokens):
+    assert window(provider, model) == tokens
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [
+        ("", "claude-sonnet-4-99"),
+        ("", "claude-opus-4-1-distill-7b"),
+        ("", "gpt-5-mine"),
+        ("", "invented[1m]"),
+        ("", "haiku"),
+        ("", "qwen3:8b"),
+        ("", "/"),
+        ("ollama", "gpt-5"),
+        ("llama.cpp", "mistral-large"),
+        ("", "lmstudio/gemini-2.5-pro"),
+    ],
+)
+def test_unknown_rather_than_a_guess(provider, model):
+    assert window(provider, model) is None

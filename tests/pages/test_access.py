@@ -1,0 +1,114 @@
+import re
+
+import httpx
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from sessions_app.models import Provider, Session, Token
+from tests.support import event, reading
+
+
+def signed_in(user):
+    client = Client(headers={"host": "localhost"})
+    client.force_login(user)
+    return client
+
+
+def cookie(client):
+    return {"Cookie": f"ullage_session={client.cookies['ullage_session'].value}"}
+
+
+def test_pages_are_behind_sign_in_and_the_console_is_for_staff(api, admin, member):
+    api.send(reading(1))
+    pk = Provider.objects.create(name="p", url="http://127.0.0.1:1").pk
+    session = Session.objects.get().get_absolute_url()
+    pages = [
+        "/providers/",
+        "/providers/add/",
+        f"/providers/{pk}/",
+        f"/providers/{pk}/model/?name=m",
+    ]
+    actions = [f"/providers/{pk}/{a}/" for a in ("edit", "probe", "clear", "alias", "remove")]
+    for path in ("/", session, *pages, *actions):
+        assert Client().get(path).url.startswith("/login/"), path
+    for path in (*pages, *actions, f"/providers/{pk}/model/probe/"):
+        assert signed_in(member).post(path).status_code == 403, path
+    assert signed_in(member).get(session).status_code == 404
+    for path in ("/", session, *pages):
+        reply = signed_in(admin).get(path)
+        assert reply.status_code == 200, path
+        assert "default-src 'none'" in reply["Content-Security-Policy"]
+        assert "unsafe" not in reply["Content-Security-Policy"]
+
+
+def test_a_viewers_socket_checks_the_user_and_the_whole_origin(server, api, admin, member):
+    api.send(reading(1))
+    session, staff = f"/ws/sessions/{Session.objects.get().pk}", cookie(signed_in(admin))
+    for path, headers, origin in [
+        ("/ws/board", {}, server.url),
+        ("/ws/board", api.headers, server.url),
+        ("/ws/board", staff, None),
+        ("/ws/board", staff, "http://127.0.0.1:1"),
+        (session, cookie(signed_in(member)), server.url),
+        ("/ws/providers", cookie(signed_in(member)), server.url),
+        ("/ws/nothing", staff, server.url),
+    ]:
+        with pytest.raises(InvalidStatus, match="403"), server.socket(path, headers, origin=origin):
+            pass
+    with server.socket(session, staff, origin=server.url) as socket:
+        assert any('id="ladder"' in message for message in socket)
+
+
+def test_a_member_is_pushed_only_their_own_and_only_until_they_sign_out(
+    server, api, api_for, member
+):
+    client, pushed = signed_in(member), ""
+    with server.socket("/ws/board", cookie(client), origin=server.url) as socket:
+        api.send(event("open", project="secret-project"))
+        api_for(member).send(event("open", project="own-project"))
+        while "own-project" not in pushed:
+            pushed += socket.recv(15)
+        client.logout()
+        with pytest.raises(ConnectionClosed, match="4401"):
+            pushed += "".join(socket)
+    assert "secret-project" not in pushed
+
+
+def test_one_who_came_by_link_sets_a_password_and_signs_in_with_it(admin):
+    password = "a long enough phrase"
+    signed_in(admin).post("/password/", {"new_password1": password, "new_password2": password})
+    assert Client().post("/login/", {"username": "admin", "password": "wrong"}).status_code == 200
+    assert Client().post("/login/", {"username": "admin", "password": password}).url == "/"
+
+
+def test_the_admin_site_shows_a_token_once_and_revokes_it(server, admin):
+    client, tokens = signed_in(admin), "/admin/sessions_app/token/"
+    page = client.post(f"{tokens}add/", {"user": admin.pk, "name": "ci", "scope": "read"})
+    secret = re.search(r"<pre>(.+)</pre>", page.text)[1]
+
+    def status():
+        headers = {"Authorization": f"Bearer {secret}"}
+        return httpx.get(
+            f"{server.url}/api/v1/sessions", headers=headers, trust_env=False
+        ).status_code
+
+    pk = Token.objects.get(name="ci").pk
+    assert status() == 200
+    assert secret not in client.get(f"{tokens}{pk}/change/").text
+    client.post(tokens, {"action": "revoke", "_selected_action": pk})
+    assert status() == 401
+
+
+def test_the_admin_site_edits_providers_overrides_and_users(api, api_for, admin, member):
+    client, site = signed_in(admin), "/admin/sessions_app"
+    fields = {"name": "p", "url": "http://127.0.0.1:1", "kind": "auto", "aliases": "a, b"}
+    client.post(f"{site}/provider/add/", fields)
+    provider = Provider.objects.get()
+    fields = {"provider": provider.pk, "model": "m", "tokens": 5, "reason": "why"}
+    client.post(f"{site}/override/add/", fields)
+    assert (provider.aliases, provider.overrides.get().author) == (["a", "b"], admin)
+    api_for(member).send(reading(1))
+    client.post(f"/admin/auth/user/{member.pk}/delete/", {"post": "yes"})
+    assert (User.objects.count(), Session.objects.count()) == (1, 0)

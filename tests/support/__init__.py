@@ -1,0 +1,42 @@
+import os
+import shutil
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).parents[1] / "data"
+ULLAGE = str(Path(sys.executable).with_name("ullage"))
+
+
+def eventually(condition, seconds=15):
+    """The condition's first true value. The deadline only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return value
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or missing(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        return trial.getsockname()[1]
+
+
+def event(kind, session="s", **fields):
+    return {"type": kind, "session": session, **fields}
+
+
+def reading(used, size=None, session="s", **fields):
+    return event("usage_update", session, used=used, size=size, **fields)
