@@ -15,11 +15,13 @@ class Entry(NamedTuple):
 COMMANDS = {
     "serve": Entry("dashboard.serve:serve", "Run the dashboard."),
     "tap": Entry("ullage.cli:tap", "Run an ACP agent and report its sessions."),
+    "import": Entry("ullage.cli:import_files", "Send saved agent runs."),
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),
     "token": Entry("sessions_app.management.access:token", "Create, list and revoke tokens.", True),
     "login-link": Entry("sessions_app.management.access:login_link", "Print a sign-in link.", True),
+    "verify": Entry("sessions_app.management.ledger:verify", "Recount the ledger.", True),
     "manage": Entry("dashboard.cli:manage", "Run one of Django's own commands."),
 }
 

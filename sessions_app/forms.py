@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from sessions_app.limits.probes import registry
-from sessions_app.models import Override, Provider
+from sessions_app.models import Budget, Override, Provider
 
 
 class NameListField(forms.CharField):
@@ -33,6 +33,12 @@ class ProviderForm(forms.ModelForm[Provider]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"label_suffix": "", **kwargs})
+
+
+class BudgetForm(forms.ModelForm[Budget]):
+    class Meta:
+        model = Budget
+        fields = ["tokens", "cost", "currency"]
 
 
 class OverrideForm(forms.ModelForm[Override]):

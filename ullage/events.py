@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
 )
 
@@ -99,6 +100,32 @@ class Cost(_Frozen):
     currency: Identifier
 
 
+class TokenCounts(_Frozen):
+    """Input includes cached tokens, and output includes reasoning."""
+
+    input: Tokens
+    output: Tokens
+    cache_read: Tokens | None = None
+    cache_write: Tokens | None = None
+    reasoning: Tokens | None = None
+
+
+class TurnUsage(TokenCounts):
+    lower_bound: StrictBool = False
+
+
+class SavedTotals(TokenCounts):
+    requests: Tokens
+
+
+class ModelCall(TokenCounts):
+    request: Identifier
+    http_request: Identifier | None = None
+    """The provider's HTTP request id, for sources that know only that one."""
+    model: Name | None = None
+    at: Timestamp | None = None
+
+
 class _Event(_Frozen):
     session: Identifier
     id: Identifier | None = None
@@ -139,10 +166,28 @@ class UsageUpdate(_Event):
     """The real id behind an alias such as `haiku`. It is never compared with `model`."""
 
 
+class Request(ModelCall, _Event):
+    type: Literal["request"] = "request"
+    context: StrictBool = True
+    provisional: StrictBool = False
+    """`request` was made up by the sender, and a saved run may know this call by its real id."""
+
+
+class Aggregate(_Event):
+    """A saved run: the requests that it names, in order, and what its usage counter held."""
+
+    type: Literal["aggregate"] = "aggregate"
+    requests: Annotated[list[ModelCall], Field(min_length=1, max_length=wire.MAX_SAVED_REQUESTS)]
+    totals: SavedTotals | None = None
+    entries: Annotated[list[TokenCounts], Field(max_length=wire.MAX_SAVED_REQUESTS)] = []
+    """The counter's own list of requests, which has no ids."""
+
+
 class State(_Event):
     type: Literal["state"] = "state"
     state: Literal["working", "waiting", "idle"]
     outcome: Literal["completed", "cancelled", "failed"] | None = None
+    usage: TurnUsage | None = None
 
 
 class Compaction(_Event):
@@ -155,7 +200,7 @@ class Close(_Event):
     type: Literal["close"] = "close"
 
 
-Event = Open | Configure | UsageUpdate | State | Compaction | Close
+Event = Open | Configure | UsageUpdate | Request | Aggregate | State | Compaction | Close
 
 _BY_TYPE: dict[str, type[Event]] = {
     kind.model_fields["type"].default: kind for kind in get_args(Event)
@@ -166,7 +211,7 @@ def describe(error: ValidationError) -> str:
     """One line that names each bad field and why, without repeating the input."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
-        for problem in error.errors()
+        for problem in error.errors()[:5]
     )
 
 

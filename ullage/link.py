@@ -25,6 +25,7 @@ class Link:
     def __init__(self, address: Address) -> None:
         if not address.url.startswith(("http://", "https://")):
             raise ValueError(f"the server's URL must start with http:// or https://: {address.url}")
+        self.rejections = 0
         self._seq = 0
         self._cleanup = ExitStack()
         try:
@@ -33,7 +34,7 @@ class Link:
                 additional_headers={"Authorization": f"Bearer {address.token}"},
                 open_timeout=CONNECT_TIMEOUT,
                 close_timeout=0.5,
-                proxy=None if _is_loopback(address.url) else True,
+                proxy=None if is_loopback(address.url) else True,
             )
             self._socket = self._cleanup.enter_context(opening)
         except InvalidStatus as error:
@@ -61,8 +62,10 @@ class Link:
         if reply.get("retry"):
             raise ConnectionError(reply["error"])
         if "error" in reply:
+            self.rejections += count
             log.warning("the server refused %d events: %s", count, reply["error"])
         for rejection in reply.get("rejected", ()):
+            self.rejections += 1
             log.warning("the server rejected an event: %s", rejection["error"])
         return count
 
@@ -70,7 +73,7 @@ class Link:
         self._cleanup.close()
 
 
-def _is_loopback(url: str) -> bool:
+def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
         return ip_address(host).is_loopback

@@ -16,14 +16,13 @@ from typing import Any, Literal, Self
 
 from ullage import wire
 from ullage.courier import Courier
-from ullage.home import data_folder, default_source, find_server
+from ullage.home import Address, data_folder, default_source, find_server
 from ullage.spool import Spool
 
 log = logging.getLogger("ullage")
 
 SPOOL_BYTES = 64 * 1024 * 1024
 SHUTDOWN_TIMEOUT = 2.0
-_MAX_EVENT_BYTES = wire.MAX_FRAME_BYTES // 4
 
 
 class Reporter:
@@ -66,6 +65,7 @@ class Reporter:
         metadata: Mapping[str, Any] | None = None,
         parent: str | None = None,
         forked_from: str | None = None,
+        forked_after: str | None = None,
     ) -> None:
         """Start a session, or reopen a closed one."""
         self._report(
@@ -80,6 +80,7 @@ class Reporter:
             metadata=metadata,
             parent=parent,
             forked_from=forked_from,
+            forked_after=forked_after,
         )
 
     def configure(
@@ -122,6 +123,33 @@ class Reporter:
             provider=provider,
         )
 
+    def request(
+        self,
+        session: str,
+        request: str,
+        *,
+        input: int,
+        output: int,
+        cache_read: int | None = None,
+        cache_write: int | None = None,
+        reasoning: int | None = None,
+        model: str | None = None,
+        context: bool = True,
+    ) -> None:
+        """Report one model call by a globally unique id. Input includes cached tokens."""
+        self._report(
+            "request",
+            session,
+            request=request,
+            input=input,
+            output=output,
+            cache_read=cache_read,
+            cache_write=cache_write,
+            reasoning=reasoning,
+            model=model,
+            context=context,
+        )
+
     def state(
         self,
         session: str,
@@ -143,6 +171,14 @@ class Reporter:
             self._enqueue(event)
         except Exception as error:
             log.warning("dropped an event that cannot be sent: %s", error)
+
+    @property
+    def source(self) -> str:
+        return self._source
+
+    def address(self) -> Address:
+        """Raises `LookupError` when no server is known."""
+        return find_server(self._home, self._url, self._token)
 
     @property
     def dropped(self) -> int:
@@ -180,7 +216,7 @@ class Reporter:
         self._stamped_at = datetime.now(UTC)
         self._mid_turn: dict[str, str] = {}
         self._courier = Courier(
-            lambda: find_server(self._home, self._url, self._token),
+            self.address,
             self._source,
             self._spool,
             self._restate_turns,
@@ -205,8 +241,8 @@ class Reporter:
             self._stamped_at = max(self._stamped_at, datetime.now(UTC))
             stamped = {"id": uuid.uuid4().hex, "at": self._stamped_at, **event}
             text = json.dumps(stamped, separators=(",", ":"), allow_nan=False, default=_as_json)
-            if len(text) > _MAX_EVENT_BYTES:
-                raise ValueError(f"it is larger than {_MAX_EVENT_BYTES:,} bytes")
+            if len(text) > wire.MAX_EVENT_BYTES:
+                raise ValueError(f"it is larger than {wire.MAX_EVENT_BYTES:,} bytes")
             if event["type"] == "state" and event["state"] != "idle":
                 self._mid_turn[event["session"]] = event["state"]
             elif event["type"] in ("state", "close"):

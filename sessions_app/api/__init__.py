@@ -4,11 +4,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from sessions_app.api import events, limits, sessions
+from sessions_app.api import budgets, events, limits, sessions, usage
+from sessions_app.ingest.writer import Unavailable
 
 # The interactive docs would load their scripts from a CDN.
 api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
-for module in (events, sessions, limits):
+for module in (events, sessions, usage, budgets, limits):
     api.add_router("", module.router)
 
 
@@ -25,6 +26,11 @@ def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
 def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
     unknown = "send a valid token as `Authorization: Bearer TOKEN`"
     return _error(request, unknown if error.status_code == 401 else str(error), error.status_code)
+
+
+@api.exception_handler(Unavailable)
+def _unavailable(request: HttpRequest, error: Unavailable) -> HttpResponse:
+    return _error(request, str(error), 503)
 
 
 @api.exception_handler(Http404)

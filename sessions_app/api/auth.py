@@ -7,17 +7,18 @@ from sessions_app.models import Scope, Token
 
 
 class TokenAuth(HttpBearer):
-    def __init__(self, *scopes: Scope) -> None:
+    def __init__(self, *scopes: Scope, staff: bool = False) -> None:
         super().__init__()
         self._scopes = scopes
+        self._staff = staff
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         for scope in self._scopes:
             if found := Token.objects.allowing(scope).find(token):
+                _require_staff(found.user, self._staff)
                 return found
         if Token.objects.usable().find(token):
-            staff = ", and its user must be staff" if self._scopes == (Scope.ADMIN,) else ""
-            raise HttpError(403, f"the token needs the {self._scopes[0]} scope{staff}")
+            raise HttpError(403, f"the token needs the {self._scopes[0]} scope")
         return None
 
 
@@ -32,14 +33,21 @@ class SignedIn(SessionAuth):
         user = request.user
         if not isinstance(user, User):
             return None
-        if self._staff and not user.is_staff:
-            raise HttpError(403, "only staff may see this")
+        _require_staff(user, self._staff)
         return user
+
+
+def _require_staff(user: User, required: bool) -> None:
+    if required and not user.is_staff:
+        raise HttpError(403, "only staff may see this")
 
 
 INGEST = TokenAuth(Scope.INGEST)
 READ = [TokenAuth(Scope.READ), SignedIn()]
-ADMIN = [TokenAuth(Scope.ADMIN), SignedIn(staff=True)]
+ANY_TOKEN = TokenAuth(Scope.INGEST, Scope.READ)
+# An agent holds an ingest token, and must not be able to lift its own budget.
+MANAGE = TokenAuth(Scope.ADMIN)
+ADMIN = [TokenAuth(Scope.ADMIN, staff=True), SignedIn(staff=True)]
 
 
 def token_of(request: HttpRequest) -> Token:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sessions_app.api import auth
 from sessions_app.ingest.frames import Envelope, OversizedFrame, UnreadableFrame, read_frame
 from sessions_app.ingest.submissions import Revoked, Sender, Submission
-from sessions_app.ingest.writer import Unavailable, writer
+from sessions_app.ingest.writer import writer
 from ullage import wire
 
 router = Router(tags=["sending"])
@@ -51,6 +51,6 @@ def send_events(request: HttpRequest) -> dict[str, object]:
         raise HttpError(413, limit) from None
     except UnreadableFrame as error:
         raise HttpError(413 if isinstance(error, OversizedFrame) else 400, str(error)) from None
-    except (Revoked, Unavailable) as error:
-        raise HttpError(401 if isinstance(error, Revoked) else 503, str(error)) from None
+    except Revoked as error:
+        raise HttpError(401, str(error)) from None
     return {"ack": frame.seq, "rejected": rejected} if rejected else {"ack": frame.seq}

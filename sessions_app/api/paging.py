@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -23,7 +23,7 @@ class Paging(Schema):
         self,
         request: HttpRequest,
         rows: QuerySet[Row],
-        present: Callable[[Row], Item],
+        present: Callable[[list[Row]], Iterable[Item]],
         *,
         newest_first: bool = False,
     ) -> dict[str, object]:
@@ -39,4 +39,4 @@ class Paging(Schema):
             query = request.GET.copy()
             query["cursor"] = str(found[-1].pk)
             following = request.build_absolute_uri(f"?{query.urlencode()}")
-        return {"items": [present(row) for row in found], "next": following}
+        return {"items": list(present(found)), "next": following}

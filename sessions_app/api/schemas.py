@@ -7,8 +7,11 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from sessions_app.core.ladder import Origin
+from sessions_app.core.ledger import Counts
 from sessions_app.core.meter import SessionState
-from sessions_app.models import Correction, Event, Session
+from sessions_app.ledger.budgets import Standing, standing
+from sessions_app.ledger.family import Subagents, inherited
+from sessions_app.models import Correction, Event, Request, Session
 from sessions_app.pages.meter import Gauge
 
 
@@ -29,9 +32,42 @@ class LimitOut(BaseModel):
 
 class CostOut(BaseModel):
     reported: str | None
-    estimated: str | None = None
+    estimated: str | None
+    """In USD, whatever `currency` is, and without the requests of `unpriced_models`."""
     currency: str | None
+    unpriced_models: list[str]
     reported_by_currency: dict[str, str | None]
+
+
+class SessionUsageOut(BaseModel):
+    own: Counts
+    inherited: Counts
+    nested: Counts
+    unattributed: Counts
+    """The part of `own` that only a saved run vouches for."""
+    lower_bound: bool
+
+
+class BudgetOut(BaseModel):
+    tokens: int | None
+    cost: str | None
+    currency: str
+    tokens_used: int
+    cost_used: str | None
+    spent: bool
+
+    @classmethod
+    def of(cls, standing: Standing | None) -> Self | None:
+        if standing is None:
+            return None
+        return cls(
+            tokens=standing.budget.tokens,
+            cost=exact(standing.budget.cost),
+            currency=standing.budget.currency,
+            tokens_used=standing.tokens,
+            cost_used=exact(standing.cost),
+            spent=standing.reason is not None,
+        )
 
 
 class SessionOut(BaseModel):
@@ -45,9 +81,12 @@ class SessionOut(BaseModel):
     title: str | None
     project: str | None
     state: SessionState
+    outcome: str | None
     used: int | None
     limit: LimitOut
+    usage: SessionUsageOut
     cost: CostOut
+    budget: BudgetOut | None
     metadata: dict[str, Any]
     parent: str | None
     forked_from: str | None
@@ -55,8 +94,8 @@ class SessionOut(BaseModel):
     updated_at: datetime
 
     @classmethod
-    def of(cls, session: Session) -> Self:
-        meter, gauge = session.meter, Gauge.of(session)
+    def of(cls, session: Session, subagents: Subagents) -> Self:
+        meter, totals, gauge = session.meter, session.totals, Gauge.of(session)
         return cls(
             id=str(session.pk),
             user=session.user.username,
@@ -64,10 +103,11 @@ class SessionOut(BaseModel):
             session=session.name,
             agent=meter.agent or None,
             provider=meter.provider or None,
-            model=meter.model or None,
+            model=meter.shown_model or None,
             title=meter.title or None,
             project=meter.project or None,
             state=meter.state,
+            outcome=meter.outcome,
             used=meter.used,
             limit=LimitOut(
                 tokens=gauge.limit.tokens,
@@ -78,9 +118,19 @@ class SessionOut(BaseModel):
                 explanation=" ".join(gauge.sentences) or None,
                 served_last_seen=meter.facts.served_last_seen,
             ),
+            usage=SessionUsageOut(
+                own=totals.own,
+                inherited=inherited(session),
+                nested=subagents.usage(session),
+                unattributed=totals.unattributed,
+                lower_bound=totals.lower_bound,
+            ),
+            budget=BudgetOut.of(standing(session, subagents)),
             cost=CostOut(
+                estimated=exact(totals.estimated),
+                unpriced_models=sorted(model or "unknown" for model in totals.unpriced),
                 reported=exact(meter.cost),
-                currency=meter.currency or None,
+                currency=meter.currency or (None if totals.estimated is None else "USD"),
                 reported_by_currency={name: exact(cost) for name, cost in meter.costs.items()},
             ),
             metadata=meter.metadata,
@@ -102,6 +152,26 @@ class EventOut(BaseModel):
     @classmethod
     def of(cls, event: Event) -> Self:
         return cls(**{**event.data, "type": event.type, "at": event.at})
+
+
+class RequestOut(BaseModel):
+    request: str
+    at: datetime
+    provider: str | None
+    model: str | None
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    reasoning: int
+    context: bool
+    restored: bool
+    cost: str | None
+
+    @classmethod
+    def of(cls, row: Request) -> Self:
+        names = {"request": row.key, "provider": row.provider or None, "model": row.model or None}
+        return cls.model_validate({**vars(row), **names, "cost": exact(row.estimated)})
 
 
 class CorrectionOut(BaseModel):

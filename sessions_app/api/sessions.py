@@ -1,11 +1,14 @@
+from functools import partial
+
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 
 from sessions_app.api import auth
 from sessions_app.api.paging import Page, Paging
-from sessions_app.api.schemas import CorrectionOut, EventOut, SessionOut
+from sessions_app.api.schemas import CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
+from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
 from sessions_app.models.sessions import SessionQuerySet
 from ullage.events import Name
@@ -33,24 +36,39 @@ def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> dict[str,
         "model": query.model,
     }
     found = _visible(request).filter(**{name: value for name, value in wanted.items() if value})
-    return query.page(request, found.search(query.q), SessionOut.of, newest_first=True)
+    return query.page(request, found.search(query.q), _present, newest_first=True)
 
 
 @router.get("/sessions/{id}", response=SessionOut)
 def get_session(request: HttpRequest, id: str) -> SessionOut:
-    return SessionOut.of(find_session(request, id))
+    return _present([find_session(request, id)])[0]
 
 
 @router.get("/sessions/{id}/events", response=Page[EventOut])
 def list_events(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
     """In the order of arrival."""
-    return paging.page(request, find_session(request, id).events.all(), EventOut.of)
+    return paging.page(request, find_session(request, id).events.all(), partial(map, EventOut.of))
 
 
 @router.get("/sessions/{id}/corrections", response=Page[CorrectionOut])
 def list_corrections(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
     """Oldest first."""
-    return paging.page(request, find_session(request, id).corrections.all(), CorrectionOut.of)
+    return paging.page(
+        request, find_session(request, id).corrections.all(), partial(map, CorrectionOut.of)
+    )
+
+
+@router.get("/sessions/{id}/requests", response=Page[RequestOut])
+def list_requests(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
+    """Its own, in the order of arrival."""
+    return paging.page(
+        request, find_session(request, id).requests.all(), partial(map, RequestOut.of)
+    )
+
+
+def _present(sessions: list[Session]) -> list[SessionOut]:
+    subagents = Subagents(sessions)
+    return [SessionOut.of(session, subagents) for session in sessions]
 
 
 def find_session(request: HttpRequest, id: str) -> Session:
@@ -61,4 +79,4 @@ def find_session(request: HttpRequest, id: str) -> Session:
 
 def _visible(request: HttpRequest) -> SessionQuerySet:
     visible = Session.objects.visible_to(auth.user_of(request))
-    return visible.select_related("user", "limit_entry__provider")
+    return visible.select_related("user", "budget", "forked_from", "limit_entry__provider")

@@ -55,11 +55,15 @@ class Meter:
     activity: Activity = "idle"
     turn: Turn | None = None
     reports_turns: bool = False
+    outcome: Literal["completed", "cancelled", "failed"] | None = None
+    """How the last turn ended."""
     steered_at: datetime | None = None
     """The sender's newest timestamp on an event that is not a reading."""
 
     used: int | None = None
     read_at: datetime | None = None
+    read_from: str = ""
+    """The request that gave the newest reading, if one did."""
     fill_is_inherited: bool = False
 
     override: int | None = None
@@ -80,6 +84,10 @@ class Meter:
     @property
     def limit(self) -> Limit:
         return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
+
+    @property
+    def shown_model(self) -> str:
+        return self.model or self.resolved_model
 
     @property
     def served_name(self) -> str:

@@ -1,6 +1,7 @@
 """What the server itself tells a meter, and what a transition asks of the server."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal
 
 from sessions_app.core.ladder import Facts, Origin
@@ -25,6 +26,22 @@ class Correction:
 @dataclass(frozen=True, slots=True)
 class Forked:
     origin: Meter
+    used: int | None = None
+    """The fill at the fork point, where that is not the origin's newest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    """A saved run's last request, which shows a fill only where there is none."""
+
+    used: int
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class RequestGrew:
+    request: str
+    used: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +49,7 @@ class SenderVanished:
     pass
 
 
-Signal = LookedUp | Correction | Forked | SenderVanished
+Signal = LookedUp | Correction | Forked | Restored | RequestGrew | SenderVanished
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +70,14 @@ class ModelInUse:
 
 
 @dataclass(frozen=True, slots=True)
+class Charged:
+    """The agent's cost counter rose by this much."""
+
+    amount: Decimal
+    currency: str
+
+
+@dataclass(frozen=True, slots=True)
 class Superseded:
     """The event is older than what the meter shows, and belongs in history only."""
 
@@ -68,4 +93,4 @@ class Verdict:
     replaced: int | None = None
 
 
-Effect = LookUp | Remember | ModelInUse | Superseded | Verdict
+Effect = LookUp | Remember | ModelInUse | Charged | Superseded | Verdict

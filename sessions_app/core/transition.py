@@ -17,6 +17,7 @@ from sessions_app.core import sizes
 from sessions_app.core.ladder import Facts, decide
 from sessions_app.core.meter import EpochReason, Meter, Turn
 from sessions_app.core.signals import (
+    Charged,
     Correction,
     Effect,
     Forked,
@@ -24,6 +25,8 @@ from sessions_app.core.signals import (
     LookUp,
     ModelInUse,
     Remember,
+    RequestGrew,
+    Restored,
     SenderVanished,
     Signal,
     Superseded,
@@ -45,7 +48,18 @@ def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Mete
         case Correction():
             effects = _correct(draft, event)
         case Forked():
-            effects = _inherit(draft, event.origin)
+            effects = _inherit(draft, event)
+        case Restored():
+            if draft.used is None and not draft.closed:
+                draft.used = event.used
+                effects = _resolve_model(draft, event.model)
+        case RequestGrew():
+            if draft.read_from == event.request and not draft.closed:
+                draft.used = event.used
+        case events.Request():
+            effects = _read_request(draft, event, now)
+        case events.Aggregate():
+            pass  # It concerns the ledger alone.
         case SenderVanished():
             draft.disconnected = draft.activity != "idle"
         case events.UsageUpdate():
@@ -162,10 +176,11 @@ def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
     )
 
 
-def _inherit(meter: Meter, origin: Meter) -> list[Effect]:
+def _inherit(meter: Meter, fork: Forked) -> list[Effect]:
+    origin, used = fork.origin, fork.used or fork.origin.used
     effects = _fill_blanks(meter, origin)
-    if not meter.used and origin.used and not meter.closed:
-        meter.used, meter.fill_is_inherited = origin.used, True
+    if not meter.used and used and not meter.closed:
+        meter.used, meter.fill_is_inherited = used, True
     if meter.agent.casefold() in events.AGENTS_WHOSE_FORKS_INHERIT_COST and not meter.costs:
         meter.cost_counters = origin.cost_counters
     return effects
@@ -175,6 +190,8 @@ def _change_state(meter: Meter, event: events.State) -> list[Effect]:
     if meter.closed:
         return []
     meter.activity = event.state
+    if event.outcome or event.state == "working":
+        meter.outcome = event.outcome
     if event.state == "working" and meter.turn is None:
         meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
     if event.state != "idle" or meter.turn is None:
@@ -195,34 +212,47 @@ def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effe
         return [Superseded()]
     meter.read_at = _newest(reading, meter.read_at, now)
     meter.disconnected = False
-    if reading.cost:
-        _count_cost(meter, reading.cost)
+    effects = _count_cost(meter, reading.cost) if reading.cost else []
     if meter.closed:
-        return []
+        return effects
 
-    effects = _select(meter, meter.provider or reading.provider, meter.model or reading.model)
+    effects += _select(meter, meter.provider or reading.provider, meter.model or reading.model)
     if reading.size:
         effects += sizes.judge_size(meter, reading, reading.size)
+    meter.read_from = ""
+    return effects + _resolve_model(meter, reading.resolved_model) + _set_fill(meter, reading.used)
+
+
+def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[Effect]:
+    meter.disconnected = False
+    if not request.context or meter.closed:
+        return []
+    if _is_older(request, meter.read_at, now):
+        return [Superseded()]
+    meter.read_at, meter.read_from = _newest(request, meter.read_at, now), request.request
+    return _resolve_model(meter, request.model) + _set_fill(meter, request.input + request.output)
+
+
+def _resolve_model(meter: Meter, resolved: str | None) -> list[Effect]:
     ran_on_selected_model = meter.turn is None or meter.turn.began_after_switch
-    if ran_on_selected_model and reading.resolved_model not in (None, meter.resolved_model):
-        meter.resolved_model = reading.resolved_model or ""
-        effects.append(LookUp())
-    if reading.used and reading.used != meter.used:
-        effects.append(ModelInUse())
-    _set_fill(meter, reading.used)
-    return effects
+    if not (resolved and ran_on_selected_model) or resolved == meter.resolved_model:
+        return []
+    meter.resolved_model = resolved
+    return [LookUp()]
 
 
-def _set_fill(meter: Meter, used: int) -> None:
+def _set_fill(meter: Meter, used: int) -> list[Effect]:
+    effects: list[Effect] = [ModelInUse()] if used and used != meter.used else []
     # Agents send a false zero for a turn that is about to fail, and for a fork's copied history.
     doubtful = used == 0 and bool(meter.used)
     if meter.turn and meter.turn.fell_to_zero != doubtful:
         meter.turn = replace(meter.turn, fell_to_zero=doubtful)
     if not (doubtful and (meter.turn or meter.fill_is_inherited)):
         meter.used, meter.fill_is_inherited = used, False
+    return effects
 
 
-def _count_cost(meter: Meter, cost: events.Cost) -> None:
+def _count_cost(meter: Meter, cost: events.Cost) -> list[Effect]:
     previous = meter.cost_counters.get(cost.currency, Decimal(0))
     restarted = cost.amount < previous
     rise = cost.amount if restarted else cost.amount - previous
@@ -231,6 +261,7 @@ def _count_cost(meter: Meter, cost: events.Cost) -> None:
     meter.costs = {**meter.costs, cost.currency: meter.costs.get(cost.currency, 0) + rise}
     if len(meter.costs) > events.MAX_CURRENCIES:
         raise InvalidEvent(f"cost.currency: a session may use {events.MAX_CURRENCIES} at most")
+    return [Charged(rise, cost.currency)] if rise else []
 
 
 def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
@@ -239,7 +270,7 @@ def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effe
     meter.disconnected = False
     if event.after is not None and not meter.closed:
         meter.read_at = _newest(event, meter.read_at, now)
-        meter.used, meter.fill_is_inherited = event.after, False
+        meter.used, meter.fill_is_inherited, meter.read_from = event.after, False, ""
     return []
 
 

@@ -8,6 +8,9 @@ from sessions_app.core.meter import Meter
 from sessions_app.core.signals import Effect, Signal
 from sessions_app.core.transition import transition
 from sessions_app.ingest.session_set import SessionSet
+from sessions_app.ledger import claims
+from sessions_app.ledger.book import Book
+from sessions_app.ledger.pricing import Pricing
 from sessions_app.limits.lookup import Lookup
 from sessions_app.models import Correction, Event, Session
 
@@ -30,6 +33,7 @@ class Batch:
         self.now = now
         self.sessions = SessionSet()
         self.limits = Lookup(now, self.sessions.loaded)
+        self.book = Book(self.sessions, Pricing(self.limits.provider_named))
         self.changes = Changes()
         self.history: list[Event] = []
         self._corrections: list[Correction] = []
@@ -57,11 +61,17 @@ class Batch:
                     self.limits.remember(session, size)
                 case signals.ModelInUse():
                     self.limits.note_use(session)
+                case signals.Charged(amount, currency):
+                    self.book.charge(session, amount, currency, at)
                 case signals.Verdict():
                     self._record(session, effect, at, subject)
 
     def save(self) -> Changes:
+        self.book.flush()
         saved = self.sessions.save()
+        # Claims are judged from the rows and family links just saved.
+        if claims.settle(self.book.affected, self.sessions):
+            saved += self.sessions.save()
         Event.objects.bulk_create(self.history)
         Correction.objects.bulk_create(self._corrections)
         self.changes.wants_probe |= self.limits.save()

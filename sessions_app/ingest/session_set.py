@@ -48,12 +48,15 @@ class SessionSet:
         self._keep(Session.objects.in_bulk(wanted - self._by_id.keys()).values())
         return {pk: self._by_id[pk] for pk in wanted if pk in self._by_id}
 
-    def parent_of(self, session: Session) -> Session | None:
-        return self.by_id([session.parent_id])[session.parent_id] if session.parent_id else None
+    def one(self, pk: int) -> Session:
+        return self._by_id.get(pk) or self.by_id([pk])[pk]
 
-    def origin_of(self, session: Session) -> Session | None:
-        pk = session.forked_from_id
-        return self.by_id([pk])[pk] if pk else None
+    def parents_of(self, session: Session) -> list[Session]:
+        """Nearest first."""
+        return self._chain(session, "parent_id")
+
+    def origins_of(self, session: Session) -> list[Session]:
+        return self._chain(session, "forked_from_id")
 
     def loaded(self) -> list[Session]:
         return list(self._by_id.values())
@@ -64,12 +67,20 @@ class SessionSet:
     def save(self) -> list[Session]:
         touched = list(self._touched.values())
         for session in touched:
-            session.store_meter()
+            session.store()
         # An upsert is one short statement, where `bulk_update` builds a CASE for every column.
         Session.objects.bulk_create(
             touched, update_conflicts=True, unique_fields=["id"], update_fields=_SAVED
         )
+        self._touched.clear()
         return touched
+
+    def _chain(self, session: Session, link: str) -> list[Session]:
+        chain = []
+        while pk := getattr(session, link):
+            session = self.one(pk)
+            chain.append(session)
+        return chain
 
     def _keep(self, sessions: Iterable[Session]) -> list[Session]:
         kept = list(sessions)

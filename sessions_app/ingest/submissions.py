@@ -1,20 +1,21 @@
 """Applying senders' events to their sessions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sessions_app import models
 from sessions_app.core.meter import Meter
-from sessions_app.core.signals import Forked, SenderVanished, Superseded
+from sessions_app.core.signals import RequestGrew, SenderVanished, Superseded
 from sessions_app.core.transition import transition
+from sessions_app.ingest import kinship
 from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.saved_runs import restore
 from sessions_app.ingest.session_set import SessionKey
 from sessions_app.models import Scope, Session, Token
 from ullage import events
 from ullage.events import Event, InvalidEvent
-
-MAX_FAMILY_DEPTH = 200
 
 
 class Revoked(Exception):
@@ -67,6 +68,7 @@ class Intake:
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
         stored = models.Event.objects.filter(key__in=keys)
         self._seen = set(stored.values_list("key", flat=True))
+        batch.book.load((sub.sender.token.user_id, event) for sub, event in pairs)
 
     def accept(self, submission: Submission) -> dict[int, str] | Revoked:
         """Returns why each rejected event was rejected, by its index."""
@@ -86,68 +88,60 @@ class Intake:
 
     def _apply(self, submission: Submission, event: Event) -> None:
         batch, session = self._batch, self._session(submission, event)
-        key = _event_key(session, event)
+        key, at = _event_key(session, event), submission.time_of(event)
         if key and key in self._seen:
+            return
+        if isinstance(event, events.Request) and not self._count_request(session, event, at):
             return
 
         # Whatever can refuse the event comes before anything changes.
-        before = session.meter
+        before, was_fork = session.meter, session.forked_from_id is not None
         meter, effects = transition(before, event, submission.arrived_at)
         parent = origin = None
         if isinstance(event, events.Open):
-            parent = self._relative(submission, event, "parent", batch.sessions.parent_of)
-            origin = self._relative(submission, event, "forked_from", batch.sessions.origin_of)
+            parent, origin = (
+                self._session(submission, event, name) if name else None
+                for name in (event.parent, event.forked_from)
+            )
+            kinship.check(batch, session, parent, origin)
 
-        at = submission.time_of(event)
         session.created_at = min(session.created_at, at)
         session.updated_at = max(session.updated_at, at)
         session.connection = submission.sender.connection
         batch.adopt(session, meter, effects, at)
         if parent:
-            session.parent = parent
-        if origin:
-            session.forked_from = origin
-            batch.signal(session, Forked(origin.meter))
+            kinship.nest(batch, session, parent)
+        if origin and isinstance(event, events.Open):
+            kinship.fork(batch, session, origin, event.forked_after, at if event.at else None)
+        if isinstance(event, events.Aggregate):
+            restore(batch, session, event, at)
+        if isinstance(event, events.State) and event.usage:
+            batch.book.count_turn(session, event.usage, at)
+        if session.meter.model and not before.model:
+            batch.book.name_model(session)
 
         self._seen.add(key)
         late = Superseded() in effects
+        forked = session.forked_from_id is not None and not was_fork
         batch.history.append(
             models.Event(
                 session=session,
                 key=key,
                 at=at,
                 type=event.type,
-                data=event.model_dump(mode="json", exclude_unset=True, exclude={"at", "session"}),
+                data=_as_stored(event, session.meter),
                 used=None if late else session.meter.used,
                 limit=None if late else session.meter.limit.tokens,
-                mark="fork" if origin else _mark(event, before, session.meter),
+                mark="fork" if forked else _mark(event, before, session.meter),
             )
         )
 
-    def _relative(
-        self,
-        submission: Submission,
-        event: events.Open,
-        field: str,
-        step_up: Callable[[Session], Session | None],
-    ) -> Session | None:
-        """The parent or origin that this event newly names. It need not have been heard of yet."""
-        name = getattr(event, field)
-        if name is None:
-            return None
-        session = self._session(submission, event)
-        if known := step_up(session):
-            if known.name != name:
-                raise InvalidEvent(f"{field}: the session already has {known.name!r}")
-            return None
-        relative = ancestor = self._session(submission, event, name)
-        for _ in range(MAX_FAMILY_DEPTH):
-            if ancestor is session:
-                raise InvalidEvent(f"{field}: {name!r} would make a cycle")
-            if (above := step_up(ancestor)) is None:
-                return relative
-            ancestor = above
-        raise InvalidEvent(f"{field}: the chain is longer than {MAX_FAMILY_DEPTH} sessions")
+    def _count_request(self, session: Session, event: events.Request, at: datetime) -> bool:
+        """False for a repeat, which raises the row's counts and adds nothing else."""
+        row, first_report = self._batch.book.report(session, event, at)
+        if not first_report and row.session_id == session.pk:
+            self._batch.signal(session, RequestGrew(event.request, row.input + row.output))
+        return first_report
 
 
 def mark_vanished(connection: str | None, batch: Batch) -> None:
@@ -162,6 +156,14 @@ def mark_vanished(connection: str | None, batch: Batch) -> None:
 
 def _event_key(session: Session, event: Event) -> str | None:
     return f"{session.pk}:{event.id}" if event.id else None
+
+
+def _as_stored(event: Event, meter: Meter) -> dict[str, Any]:
+    data = event.model_dump(mode="json", exclude_unset=True, exclude={"at", "session"})
+    # Later runs may change the metadata, so a failure keeps what it was.
+    if isinstance(event, events.State) and event.outcome == "failed":
+        data["metadata"] = meter.metadata
+    return data
 
 
 def _mark(event: Event, before: Meter, after: Meter) -> str:

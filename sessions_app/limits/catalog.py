@@ -56,7 +56,7 @@ def identify(provider: str, model: str) -> "tuple[Provider, ModelInfo] | None":
     """The model as its maker lists it, else as the named provider does."""
     name = model.casefold().removesuffix(LONG_CONTEXT_SUFFIX)
     *prefixes, bare = name.split("/")
-    if any(map(is_self_hosted_name, (provider, *prefixes))):
+    if not bare or any(map(is_self_hosted_name, (provider, *prefixes))):
         return None
     bare = _BEDROCK_PREFIX.sub("", bare)
 

@@ -39,10 +39,10 @@ def known_facts(
     pending: bool = False,
 ) -> Facts:
     listed = None
-    if model and not (provider and provider.self_hosted):
-        listed = catalog.window(provider_name, model)
-        if resolved_model and not listed:
-            listed = catalog.window(provider_name, resolved_model)
+    if not (provider and provider.self_hosted):
+        listed = catalog.window(provider_name, model) or catalog.window(
+            provider_name, resolved_model
+        )
     entry = entry or LimitEntry()
     return Facts(
         override=override,
@@ -71,7 +71,10 @@ class Lookup:
         self._in_use: set[int] = set()
 
     def provider_of(self, session: Session) -> Provider | None:
-        return self._providers.get(session.meter.provider.casefold())
+        return self.provider_named(session.meter.provider)
+
+    def provider_named(self, name: str) -> Provider | None:
+        return self._providers.get(name.casefold())
 
     def entry(self, provider: Provider, model: str) -> LimitEntry | None:
         key = (provider.pk, model)

@@ -94,8 +94,8 @@ class BoardSocket(ViewerSocket):
 
 class SessionSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage | None:
-        visible = Session.objects.visible_to(user).filter(pk=self.arguments["pk"]).exists()
-        return SessionPage(self.arguments["pk"]) if visible else None
+        visible = Session.objects.visible_to(user).filter(pk=self.arguments["pk"]).first()
+        return SessionPage(visible.pk, visible.user_id) if visible else None
 
 
 class ConsoleSocket(ViewerSocket):

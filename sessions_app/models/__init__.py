@@ -1,19 +1,26 @@
+from sessions_app.models.ledger import Budget, Charge, Claim, Price, Request, Turn
 from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.sessions import Correction, Event, Session
 from sessions_app.models.tokens import Scope, Token
 
 __all__ = [
+    "Budget",
+    "Charge",
+    "Claim",
     "Correction",
     "Event",
     "LimitChange",
     "LimitEntry",
     "LimitWait",
     "Override",
+    "Price",
     "Provider",
     "RememberedLimit",
+    "Request",
     "Scope",
     "Session",
     "Survey",
     "Token",
+    "Turn",
 ]

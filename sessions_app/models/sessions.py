@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import TypeAdapter
 
+from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
 from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
 
@@ -15,6 +16,7 @@ RECENT = timedelta(days=1)
 """A session silent for longer leaves the live board and keeps no probe running."""
 
 _METER = TypeAdapter(Meter)
+_TOTALS = TypeAdapter(Totals)
 _SEARCHED = ("name", "source", "title", "project", "agent", "provider", "model")
 
 
@@ -46,6 +48,10 @@ class Session(models.Model):
     name = models.CharField(max_length=MAX_NAME_LENGTH, help_text="The sender's session id.")
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    # The fork point: a request, else a time, else how many requests the origin had then.
+    forked_after = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    forked_at = models.DateTimeField(null=True)
+    forked_position = models.PositiveIntegerField(default=0)
     limit_entry = models.ForeignKey(
         "LimitEntry", models.SET_NULL, null=True, related_name="sessions"
     )
@@ -54,13 +60,14 @@ class Session(models.Model):
     updated_at = models.DateTimeField(db_index=True)
     version = models.PositiveBigIntegerField(default=0)
     stored_meter = models.TextField(default="{}")
+    stored_totals = models.TextField(default="{}")
+    last_position = models.PositiveIntegerField(default=0, help_text="Numbers its requests.")
 
     # Copies of the meter's fields, to filter and group by.
     state = models.CharField(max_length=20, default="idle")
     agent = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    served_name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
     project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     agent_size = models.PositiveIntegerField(null=True)
@@ -73,8 +80,6 @@ class Session(models.Model):
         "state",
         "agent",
         "provider",
-        "model",
-        "served_name",
         "title",
         "project",
         "agent_size",
@@ -101,13 +106,20 @@ class Session(models.Model):
     def meter(self) -> Meter:
         return _METER.validate_json(self.stored_meter)
 
-    def store_meter(self) -> None:
-        """Bring the columns in line with `meter`."""
+    @cached_property
+    def totals(self) -> Totals:
+        return _TOTALS.validate_json(self.stored_totals)
+
+    def store(self) -> None:
+        """Bring the columns in line with `meter` and `totals`."""
+        if "totals" in vars(self):
+            self.stored_totals = _TOTALS.dump_json(self.totals).decode()
         meter, limit = self.meter, self.meter.limit
         self.version += 1
         self.stored_meter = _METER.dump_json(meter).decode()
         for name in self.COPIED:
             setattr(self, name, getattr(meter, name))
+        self.model = meter.shown_model
         self.fill = meter.used / limit.tokens if meter.used is not None and limit.tokens else None
         self.disputed = limit.disputed
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 class Scope(models.TextChoices):
     INGEST = "ingest", "ingest: send events"
     READ = "read", "read: the JSON API"
-    ADMIN = "admin", "admin: both, and provider limits for staff"
+    ADMIN = "admin", "admin: both, budgets, and provider limits for staff"
 
 
 def _digest(secret: str) -> str:
@@ -22,8 +22,7 @@ class TokenQuerySet(models.QuerySet["Token"]):
         return self.filter(revoked_at=None, user__is_active=True)
 
     def allowing(self, scope: Scope) -> "TokenQuerySet":
-        tokens = self.usable().filter(scope__in=[scope, Scope.ADMIN])
-        return tokens.filter(user__is_staff=True) if scope == Scope.ADMIN else tokens
+        return self.usable().filter(scope__in=[scope, Scope.ADMIN])
 
     def find(self, secret: str) -> "Token | None":
         return self.select_related("user").filter(digest=_digest(secret)).first()

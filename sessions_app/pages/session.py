@@ -9,8 +9,21 @@ from sessions_app.models import Session
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 from sessions_app.pages.meter import Gauge
 from sessions_app.pages.timeline import chart_of
+from sessions_app.pages.usage import usage_context
 
 CORRECTIONS_SHOWN = 20
+PARTS = (
+    "head",
+    "chart",
+    "ladder",
+    "corrections",
+    "usage",
+    "budget",
+    "jumps",
+    "family",
+    "requests",
+    "about",
+)
 
 RUNGS: dict[Origin, str] = {
     "override": "Set on the session, or by an admin",
@@ -26,19 +39,22 @@ RUNGS: dict[Origin, str] = {
 @dataclass(frozen=True)
 class SessionPage(LivePage):
     session_id: int
+    owner_id: int
 
     min_gap = 0.25
 
     def is_affected_by(self, changes: Changes) -> bool:
-        return self.session_id in changes.sessions or changes.limits
+        # Its totals and family move with any relative, and those are all the same user's.
+        return self.owner_id in changes.users or changes.limits
 
     def fragments(self) -> dict[str, Fragment]:
-        related = Session.objects.select_related("limit_entry__provider", "parent", "forked_from")
+        related = Session.objects.select_related("limit_entry__provider", "user", "budget")
         session = related.filter(pk=self.session_id).first()
         if session is None:
             return {}
         gauge = Gauge.of(session)
         context = {
+            **usage_context(session),
             "session": session,
             "meter": session.meter,
             "gauge": gauge,
@@ -55,4 +71,4 @@ class SessionPage(LivePage):
             ],
             "corrections_count": session.corrections.count(),
         }
-        return render_parts("session", ("head", "chart", "ladder", "corrections", "about"), context)
+        return render_parts("session", PARTS, context)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ullage import wire
-from ullage.acp import fields
+from ullage.acp import fields, turn_usage
 from ullage.acp.fields import Json
 
 # These agents spell a model as `provider/model`. Elsewhere a slash is part of the name.
@@ -21,6 +21,7 @@ class Session:
     in_turn: bool = False
     permission_requests: int = 0
     used: int | None = None
+    last_usage: Json | None = None
     used_before_compaction: dict[str, int | None] = field(default_factory=dict)
     compactions: set[str] = field(default_factory=set)
 
@@ -102,13 +103,33 @@ class Sessions:
         self[session_id].used = reading["used"]
         self._emit("usage_update", session_id, **reading)
 
-    def set_state(self, session_id: str, state: str, outcome: str | None = None) -> None:
+    def set_state(self, session_id: str, state: str) -> None:
         session = self[session_id]
         if state != "waiting":
             session.in_turn = state == "working"
         if state != session.state and not session.closed:
             session.state = state
-            self._emit("state", session_id, state=state, outcome=outcome)
+            self._emit("state", session_id, state=state)
+
+    def end_turn(
+        self, session_id: str, ending: Json, outcome: str | None, *, queued: bool = False
+    ) -> None:
+        """`ending` is a prompt's result, or the idle update. Its usage counts even after a close.
+
+        With another prompt `queued`, the session goes on working.
+        """
+        session = self[session_id]
+        usage = turn_usage.convert(self.agent, fields.mapping(ending.get("usage")))
+        if usage and turn_usage.is_echo(self.agent, usage, session.last_usage):
+            usage = None
+        session.last_usage = usage or session.last_usage
+        if not queued:
+            ended = session.state != "idle"
+            session.state, session.in_turn = "idle", False
+            if ended or usage:
+                self._emit("state", session_id, state="idle", outcome=outcome, usage=usage)
+        elif usage:
+            self._emit("state", session_id, state=session.state, usage=usage)
 
     def compact(self, session_id: str, update: Json) -> None:
         session = self[session_id]

@@ -110,9 +110,9 @@ class Translator:
         session = self._sessions[session_id]
         session.prompts -= 1
         # In version 2 the result only accepts the prompt, and a `state_update` ends the turn.
-        if (failed or "stopReason" in result) and session.prompts <= 0:
+        if failed or "stopReason" in result:
             outcome = "failed" if failed else fields.outcome(result["stopReason"])
-            self._sessions.set_state(session_id, "idle", outcome)
+            self._sessions.end_turn(session_id, result, outcome, queued=session.prompts > 0)
 
     def _confirmed(self, request: _Request, result: Json) -> None:
         sessions, created = self._sessions, fields.text(result.get("sessionId"))
@@ -195,8 +195,12 @@ class Translator:
                 self._permission_answered(session_id)
 
     def _state(self, session_id: str, update: Json) -> None:
-        if state := _STATES.get(fields.text(update.get("state")) or ""):
-            self._sessions.set_state(session_id, state, fields.outcome(update.get("stopReason")))
+        state = _STATES.get(fields.text(update.get("state")) or "")
+        # A subagent's ending is announced twice: on its own session and on its parent's.
+        if state == "idle" and self._sessions[session_id].state != "idle":
+            self._sessions.end_turn(session_id, update, fields.outcome(update.get("stopReason")))
+        elif state:
+            self._sessions.set_state(session_id, state)
 
 
 def _guess_request(result: Json) -> _Request:

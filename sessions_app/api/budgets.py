@@ -1,0 +1,46 @@
+from decimal import Decimal
+from typing import Annotated
+
+from django.http import HttpRequest
+from ninja import Router, Schema
+from pydantic import BaseModel, ConfigDict, Field
+
+from sessions_app.api import auth
+from sessions_app.api.schemas import BudgetOut
+from sessions_app.api.sessions import find_session
+from sessions_app.ledger import budgets
+from sessions_app.models import Session
+from ullage.events import Identifier, Name
+from ullage.wire import MAX_COST
+
+router = Router(tags=["budgets"])
+
+
+class Caps(Schema):
+    # A misspelt cap would otherwise remove the budget.
+    model_config = ConfigDict(extra="forbid")
+
+    tokens: Annotated[int, Field(ge=0, le=10**15)] | None = None
+    cost: Annotated[Decimal, Field(ge=0, lt=MAX_COST, decimal_places=6)] | None = None
+    currency: Identifier = "USD"
+
+
+class Decision(BaseModel):
+    stop: bool
+    reason: str | None
+
+
+@router.get("/budget", auth=auth.ANY_TOKEN, response=Decision)
+def may_continue(request: HttpRequest, session: Identifier, source: Name = "") -> Decision:
+    """For one of the token's user's sessions. One that is unknown has no budget."""
+    token = auth.token_of(request)
+    found = Session.objects.filter(user=token.user, source=source or token.name, name=session)
+    reason = budgets.reason_to_stop(found.first())
+    return Decision(stop=reason is not None, reason=reason)
+
+
+@router.put("/sessions/{id}/budget", auth=auth.MANAGE, response=BudgetOut | None)
+def set_budget(request: HttpRequest, id: str, caps: Caps) -> BudgetOut | None:
+    """Replaces the budget. With neither cap, removes it."""
+    budgets.set_budget(find_session(request, id).pk, caps.tokens, caps.cost, caps.currency)
+    return BudgetOut.of(budgets.standing(find_session(request, id)))

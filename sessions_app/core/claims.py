@@ -1,0 +1,83 @@
+"""What saved runs hold beyond the requests that the ledger can identify.
+
+A saved run names its own requests by id. Its usage counter also holds those of nested runs that
+have finished, with token counts and a position but no id. They are unattributed until a request
+with the same counts turns up in the run's family.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sessions_app.core.ledger import Counts, total
+
+
+@dataclass(frozen=True, slots=True)
+class Remainder:
+    unnamed: dict[str, Counts] = field(default_factory=dict)
+    """By their place in the run, which is the same in every checkpoint that holds them."""
+    lump: Counts = field(default_factory=Counts)
+    """What the totals hold that is not listed even without an id."""
+
+    def __bool__(self) -> bool:
+        return bool(self.unnamed or self.lump.tokens)
+
+
+def remainder(
+    named: Sequence[tuple[str, Counts]], entries: Sequence[Counts], totals: Counts
+) -> Remainder:
+    if not entries:
+        return Remainder(lump=totals.beyond(total(counts for _, counts in named)))
+
+    unnamed = {}
+    waiting = list(named)
+    after, steps = None, 0
+    for entry in entries:
+        # A counter that was reset on resuming starts at a later request than the run does.
+        candidates = waiting[:1] if after else waiting
+        found = next((n for n, (_, c) in enumerate(candidates) if _size(c) == _size(entry)), None)
+        if found is not None:
+            after, steps, waiting = waiting[found][0], 0, waiting[found + 1 :]
+        # What comes before the run's first request is another run's, on a shared counter.
+        elif after and entry.tokens:
+            steps += 1
+            unnamed[f"{after}+{steps}:{entry.input}/{entry.output}"] = entry
+    return Remainder(unnamed, totals.beyond(total(entries)))
+
+
+def unattributed(
+    remainders: Sequence[Remainder], identified: Iterable[tuple[Counts, bool]]
+) -> list[Counts]:
+    """Each claim's share, for the claims of one lineage, shortest first.
+
+    `identified` are the family's requests that no saved run names, and whether each is nested.
+    """
+    pool = list(identified)
+    spare = Counter(_size(counts) for counts, _ in pool)
+    placed: set[str] = set()
+    shares = []
+    for one in remainders:
+        share = Counts()
+        for place, entry in one.unnamed.items():
+            if place not in placed:
+                placed.add(place)
+                if spare[_size(entry)]:
+                    spare[_size(entry)] -= 1
+                else:
+                    share += entry
+        shares.append(share)
+
+    covered = Counts()
+    for counts, nested in pool:
+        if nested and spare[_size(counts)]:
+            spare[_size(counts)] -= 1
+            covered += counts
+    # Lumps cannot be told apart, so a later one adds only what it holds beyond the earlier.
+    for index, one in enumerate(remainders):
+        shares[index] += one.lump.beyond(covered)
+        covered = covered.highest(one.lump)
+    return shares
+
+
+def _size(counts: Counts) -> tuple[int, int]:
+    return counts.input, counts.output

@@ -1,0 +1,45 @@
+"""Linking a session to its parent and to the session that it was forked from."""
+
+from datetime import datetime
+
+from sessions_app.core.signals import Forked
+from sessions_app.ingest.batch import Batch
+from sessions_app.models import Session
+from ullage.events import InvalidEvent
+
+MAX_CHAIN = 200
+
+
+def check(batch: Batch, session: Session, parent: Session | None, origin: Session | None) -> None:
+    for field, relative, chain_of in (
+        ("parent", parent, batch.sessions.parents_of),
+        ("forked_from", origin, batch.sessions.origins_of),
+    ):
+        if relative is None:
+            continue
+        if (known := chain_of(session)) and known[0] is not relative:
+            raise InvalidEvent(f"{field}: the session already has {known[0].name!r}")
+        chain = [relative, *chain_of(relative)]
+        if session in chain:
+            raise InvalidEvent(f"{field}: {relative.name!r} would make a cycle")
+        if len(chain) > MAX_CHAIN:
+            raise InvalidEvent(f"{field}: the chain is longer than {MAX_CHAIN} sessions")
+
+
+def nest(batch: Batch, session: Session, parent: Session) -> None:
+    if session.parent_id is None:
+        session.parent_id = parent.pk
+        batch.book.affected.add(session.pk)
+
+
+def fork(
+    batch: Batch, session: Session, origin: Session, after: str | None, at: datetime | None
+) -> None:
+    """The fork point is fixed once, so that a repeated `open` inherits nothing more."""
+    if session.forked_from_id is not None:
+        return
+    session.forked_from_id, session.forked_after = origin.pk, after or ""
+    session.forked_at, session.forked_position = at, origin.last_position
+    batch.book.affected.add(session.pk)
+    row = batch.book.find(session.user_id, after) if after else None
+    batch.signal(session, Forked(origin.meter, row.counts.tokens if row and row.context else None))

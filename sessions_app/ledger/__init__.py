@@ -1,0 +1,1 @@
+"""The ledger of model requests, and everything that is derived from it."""

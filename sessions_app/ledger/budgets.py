@@ -1,0 +1,59 @@
+"""How much of a budget is spent, and whether a session should stop."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.writer import writer
+from sessions_app.ledger.family import Subagents
+from sessions_app.models import Budget, Session
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    budget: Budget
+    tokens: int
+    cost: Decimal
+
+    @property
+    def reason(self) -> str | None:
+        """Why the budget is spent, or None while it is not."""
+        budget = self.budget
+        if budget.tokens is not None and self.tokens >= budget.tokens:
+            return f"the budget of {budget.tokens:,} tokens is spent: {self.tokens:,} used"
+        if budget.cost is not None and self.cost >= budget.cost:
+            cap, used = (f"{amount.normalize():f}" for amount in (budget.cost, self.cost))
+            return f"the budget of {cap} {budget.currency} is spent: {used} used"
+        return None
+
+
+def standing(session: Session, subagents: Subagents | None = None) -> Standing | None:
+    budget: Budget | None = getattr(session, "budget", None)
+    if budget is None:
+        return None
+    subagents = subagents or Subagents([session])
+    tokens = (session.totals.own + subagents.usage(session)).tokens
+    return Standing(budget, tokens, subagents.cost(session).get(budget.currency, Decimal(0)))
+
+
+def reason_to_stop(session: Session | None) -> str | None:
+    """A subagent stops when its own budget is spent, or that of any session above it."""
+    while session:
+        if (found := standing(session)) and found.reason:
+            return found.reason
+        session = session.parent
+    return None
+
+
+def set_budget(session_id: int, tokens: int | None, cost: Decimal | None, currency: str) -> None:
+    """With neither cap, the budget is removed."""
+
+    def write(batch: Batch) -> None:
+        Budget.objects.filter(session=session_id).delete()
+        if tokens is not None or cost is not None:
+            Budget.objects.create(
+                session_id=session_id, tokens=tokens, cost=cost, currency=currency
+            )
+        batch.sessions.touch(batch.sessions.one(session_id))
+
+    writer.call(write).result()

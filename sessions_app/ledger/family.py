@@ -1,0 +1,119 @@
+"""Usage that is derived from a session's relatives: what it inherited, and what it nests."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from django.db.models import Q, QuerySet, Sum
+
+from sessions_app.core.ledger import COUNT_NAMES, Counts, total
+from sessions_app.models import Request, Session
+from sessions_app.models.ledger import Usage
+
+SUMS = {f"sum_{name}": Sum(name, default=0) for name in COUNT_NAMES}
+
+
+def summed(rows: QuerySet[Usage]) -> Counts:
+    return Counts(*rows.aggregate(**SUMS).values())
+
+
+def relatives_of(ids: Iterable[int]) -> set[int]:
+    """These sessions and all that are joined to them through parents and forks."""
+    found, edge = set(ids), set(ids)
+    while edge:
+        linked = Session.objects.filter(
+            Q(pk__in=edge) | Q(parent__in=edge) | Q(forked_from__in=edge)
+        ).values_list("pk", "parent", "forked_from")
+        edge = {pk for links in linked for pk in links if pk} - found
+        found |= edge
+    return found
+
+
+class Subagents:
+    """Everything nested under some sessions, read with one query for each level."""
+
+    def __init__(self, sessions: Iterable[Session]) -> None:
+        self._children: defaultdict[int | None, list[Session]] = defaultdict(list)
+        level = {session.pk for session in sessions}
+        asked = set(level)
+        while level:
+            children = list(Session.objects.filter(parent__in=level).order_by("pk"))
+            for child in children:
+                self._children[child.parent_id].append(child)
+            level = {child.pk for child in children} - asked
+            asked |= level
+
+    def below(self, session: Session) -> list[Session]:
+        found = list(self._children[session.pk])
+        for child in found:
+            found += self._children[child.pk]
+        return found
+
+    def usage(self, session: Session) -> Counts:
+        return total(child.totals.own for child in self.below(session))
+
+    def cost(self, session: Session) -> dict[str, Decimal]:
+        """One cost for the family, by currency: the estimate if there is one, else as reported."""
+        estimates = [member.totals.estimated for member in (session, *self.below(session))]
+        if known := [estimate for estimate in estimates if estimate is not None]:
+            return {"USD": sum(known, Decimal(0))}
+        costs: defaultdict[str, Decimal] = defaultdict(Decimal)
+        for reporter in self.reporters(session):
+            for currency, amount in reporter.meter.costs.items():
+                costs[currency] += amount
+        return dict(costs)
+
+    def reporters(self, session: Session) -> list[Session]:
+        """Whose reported cost counts. A parent's may include its subagents', so it stands alone."""
+        found, waiting = [], [session]
+        for member in waiting:
+            if member.meter.costs:
+                found.append(member)
+            else:
+                waiting += self._children[member.pk]
+        return found
+
+
+@dataclass(frozen=True, slots=True)
+class _ForkPoint:
+    at: datetime | None
+    position: int
+
+    @property
+    def requests(self) -> Q:
+        if self.at is None:
+            return Q(position__lte=self.position)
+        return Q(at__lt=self.at) | Q(at=self.at, position__lte=self.position)
+
+
+def inherited(session: Session) -> Counts:
+    """Its origins' own usage, each up to the point at which the next was forked from it."""
+    chain = [session]
+    while origin := chain[-1].forked_from:
+        chain.append(origin)
+
+    counts, index = Counts(), 0
+    while index + 1 < len(chain):
+        fork, origins = chain[index], [origin.pk for origin in chain[index + 1 :]]
+        point, index = _ForkPoint(fork.forked_at, fork.forked_position), index + 1
+        if fork.forked_after:
+            last = Request.objects.filter(
+                Q(user=fork.user_id, key=fork.forked_after)
+                | Q(user=fork.user_id, second_key=fork.forked_after)
+            ).first()
+            if last is None:
+                break  # Until it arrives, nothing is known to come before it.
+            point = _ForkPoint(last.at, last.position)
+            # The request may be one that the origin had itself inherited.
+            index += origins.index(last.session_id) if last.session_id in origins else 0
+        origin = chain[index]
+        if origin.totals.rows.requests:
+            counts += summed(origin.requests.filter(point.requests))
+        else:
+            counts += summed(origin.turns.filter(at__lte=point.at or fork.created_at))
+        if origin.totals.unattributed.tokens:
+            before = origin.requests.filter(point.requests).values("key")
+            counts += summed(origin.claims.filter(last_request__in=before))
+    return counts

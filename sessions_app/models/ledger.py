@@ -1,0 +1,158 @@
+from decimal import Decimal
+
+from django.contrib.auth.models import User
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from sessions_app.core.ledger import COUNT_NAMES, Counts, dollars
+from ullage.wire import MAX_COST, MAX_NAME_LENGTH
+
+
+class Usage(models.Model):
+    """Something that reports add up."""
+
+    at = models.DateTimeField(db_index=True)
+    provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    requests = models.PositiveBigIntegerField(default=0)
+    input = models.PositiveBigIntegerField(default=0)
+    output = models.PositiveBigIntegerField(default=0)
+    cache_read = models.PositiveBigIntegerField(default=0)
+    cache_write = models.PositiveBigIntegerField(default=0)
+    reasoning = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def counts(self) -> Counts:
+        details = (self.cache_read, self.cache_write, self.reasoning)
+        return Counts(self.requests, self.input, self.output, *details)
+
+    def set_counts(self, counts: Counts) -> None:
+        vars(self).update(zip(COUNT_NAMES, counts.values(), strict=True))
+
+
+class Request(Usage):
+    """One model request, however often and through whichever door it was reported."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    session = models.ForeignKey("Session", models.CASCADE, related_name="requests")
+    position = models.PositiveIntegerField(help_text="Its order of arrival in the session.")
+    key = models.CharField(max_length=MAX_NAME_LENGTH)
+    second_key = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    cost = models.PositiveBigIntegerField(null=True, help_text="In 10⁻¹² dollars.")
+    context = models.BooleanField(default=True)
+    restored = models.BooleanField(default=False, help_text="Known from a saved run alone.")
+    provisional = models.BooleanField(default=False, help_text="Its key was made up.")
+    named = models.BooleanField(default=False, help_text="A saved run's counter identifies it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_request")]
+        indexes = [
+            models.Index(fields=["user", "second_key"], name="request_second_key"),
+            models.Index(
+                fields=["user", "input"],
+                condition=models.Q(provisional=True),
+                name="request_provisional",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def estimated(self) -> Decimal | None:
+        return None if self.cost is None else dollars(self.cost)
+
+
+class Turn(Usage):
+    """An ACP agent's own account of a turn."""
+
+    session = models.ForeignKey("Session", models.CASCADE, related_name="turns")
+    lower_bound = models.BooleanField()
+
+    def __str__(self) -> str:
+        return f"turn at {self.at}"
+
+
+class Claim(Usage):
+    """A saved run that holds more than it names. Its counts are what is still unattributed."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    session = models.ForeignKey("Session", models.CASCADE, related_name="claims")
+    first_request = models.CharField(max_length=MAX_NAME_LENGTH, help_text="Names the lineage.")
+    last_request = models.CharField(max_length=MAX_NAME_LENGTH)
+    length = models.PositiveIntegerField()
+    remainder = models.JSONField()
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "digest"], name="one_claim")]
+
+    def __str__(self) -> str:
+        return f"saved run up to {self.last_request}"
+
+
+class Charge(models.Model):
+    """A rise in an agent's own cost counter."""
+
+    session = models.ForeignKey("Session", models.CASCADE, related_name="charges")
+    at = models.DateTimeField(db_index=True)
+    provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    currency = models.CharField(max_length=MAX_NAME_LENGTH)
+    amount = models.CharField(max_length=40, help_text="Text, since SQLite's decimals are floats.")
+
+    def __str__(self) -> str:
+        return f"{self.amount} {self.currency}"
+
+
+def _rate(name: str, *, optional: bool = False) -> "models.DecimalField[Decimal, Decimal]":
+    return models.DecimalField(
+        f"{name}, $ a million",
+        max_digits=10,
+        decimal_places=6,
+        null=optional,
+        blank=optional,
+        validators=[MinValueValidator(0), MaxValueValidator(1000)],
+    )
+
+
+class Price(models.Model):
+    """An admin's price for a model, which beats the catalog's."""
+
+    model = models.CharField(max_length=MAX_NAME_LENGTH, help_text="As requests name it.")
+    provider = models.CharField(
+        max_length=MAX_NAME_LENGTH, blank=True, help_text="As sessions name it. Empty for any."
+    )
+    since = models.DateField(
+        null=True, blank=True, help_text="The first day (UTC) it holds. Empty for all time."
+    )
+    input = _rate("input")
+    output = _rate("output")
+    cache_read = _rate("cache read", optional=True)
+    cache_write = _rate("cache write", optional=True)
+
+    def __str__(self) -> str:
+        return f"{self.provider} {self.model}".strip()
+
+
+class Budget(models.Model):
+    """A cap on what a session and its subagents use."""
+
+    session = models.OneToOneField("Session", models.CASCADE, related_name="budget")
+    tokens = models.PositiveBigIntegerField(
+        null=True, blank=True, validators=[MaxValueValidator(10**15)]
+    )
+    cost = models.DecimalField(
+        max_digits=15,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(MAX_COST - 1)],
+    )
+    currency = models.CharField(max_length=MAX_NAME_LENGTH, default="USD")
+
+    def __str__(self) -> str:
+        return f"budget of session {self.session_id}"

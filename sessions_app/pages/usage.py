@@ -1,0 +1,69 @@
+"""What the session page says of usage: totals, requests, jumps in fill and the family."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import F, Window
+from django.db.models.functions import Lag
+
+from sessions_app.ledger import budgets
+from sessions_app.ledger.family import Subagents, inherited, relatives_of
+from sessions_app.models import Session
+from sessions_app.pages.meter import Gauge
+
+REQUESTS_SHOWN = 15
+JUMPS_SHOWN = 5
+RELATIVES_SHOWN = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Relative:
+    session: Session
+    depth: int
+
+    @property
+    def gauge(self) -> Gauge:
+        return Gauge(self.session.meter.used, self.session.meter.limit, [])
+
+
+def usage_context(session: Session) -> dict[str, Any]:
+    subagents, totals = Subagents([session]), session.totals
+    below = subagents.below(session)
+    figures = [("Own", totals.own)]
+    if session.forked_from_id:
+        figures.append(("Inherited", inherited(session)))
+    if below:
+        figures.append(("Nested", subagents.usage(session)))
+    family = _family_tree(session)
+    return {
+        "totals": totals,
+        "figures": figures,
+        "unpriced": sorted(model or "an unnamed model" for model in totals.unpriced),
+        "family_costs": list(subagents.cost(session).items()) if below else [],
+        "standing": budgets.standing(session, subagents),
+        "stop": budgets.reason_to_stop(session),
+        "requests": session.requests.order_by("-at", "-position")[:REQUESTS_SHOWN],
+        "jumps": _largest_jumps(session),
+        "family": family[:RELATIVES_SHOWN] if len(family) > 1 else [],
+        "family_size": len(family),
+    }
+
+
+def _largest_jumps(session: Session) -> list[Any]:
+    rise = F("used") - Window(Lag("used"), order_by="pk")
+    readings = session.events.exclude(used=None).annotate(rise=rise).filter(rise__gt=0)
+    return list(readings.order_by("-rise", "pk").values("at", "used", "rise")[:JUMPS_SHOWN])
+
+
+def _family_tree(session: Session) -> list[Relative]:
+    """Depth first. A session that is both a subagent and a fork hangs under its parent."""
+    members = sorted(Session.objects.in_bulk(relatives_of([session.pk])).items())
+    under: dict[int | None, list[Session]] = {}
+    for _, member in members:
+        under.setdefault(member.parent_id or member.forked_from_id, []).append(member)
+    tree, waiting = [], [Relative(head, 0) for head in reversed(under.get(None, []))]
+    while waiting:
+        tree.append(relative := waiting.pop())
+        children = reversed(under.get(relative.session.pk, []))
+        waiting += (Relative(child, min(relative.depth + 1, 3)) for child in children)
+    return tree
