@@ -1,0 +1,1 @@
+"""Agent SDKs plugged into Ullage. Each module needs its SDK: see the extras."""

@@ -1,0 +1,200 @@
+"""Reports runs of Google ADK: `App(..., plugins=[UllagePlugin()])`.
+
+No totals, metadata or decisions are kept for an invocation here. They belong to the session on
+the server, so a resumed run, on any runner, takes the same path as a new one.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.plugins import BasePlugin
+from google.adk.sessions import Session
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from ullage.budget import BudgetCheck
+from ullage.integrations.adk_compactions import CompactionWatch
+from ullage.names import joined
+from ullage.reporter import Reporter
+from ullage.saved import adk as saved
+
+log = logging.getLogger("ullage")
+
+BUDGET_SPENT = "BUDGET_SPENT"
+MAX_TRACKED_RUNS = 10_000
+
+Labeller = Callable[[InvocationContext, types.Content], Mapping[str, Any] | None]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _ToolCall(NamedTuple):
+    adk_session: str
+    session: str
+    call_id: str
+
+
+# `AgentTool` runs under a new random session, and only this leads back to its caller.
+_tool_call: ContextVar[_ToolCall | None] = ContextVar("ullage_tool_call", default=None)
+
+
+@dataclass(slots=True)
+class _Run:
+    model: str | None = None
+    failed: bool = False
+    stopped: bool = False
+    streaming: dict[str, Event] = field(default_factory=dict)
+    """Each unfinished response's newest chunk with usage, since the last may carry none."""
+
+
+def _harmless(
+    callback: Callable[Arguments, Awaitable[Result | None]],
+) -> Callable[Arguments, Any]:
+    """An exception from a plugin would abort the run."""
+
+    @wraps(callback)
+    async def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result | None:
+        try:
+            return await callback(*args, **kwargs)
+        except Exception:
+            log.exception("%s failed, and the run goes on", callback.__name__)
+            return None
+
+    return guarded
+
+
+class UllagePlugin(BasePlugin):
+    """List it first: a plugin before it that returns a value hides that callback from it."""
+
+    def __init__(
+        self,
+        reporter: Reporter | None = None,
+        *,
+        provider: str | None = None,
+        metadata: Labeller | None = None,
+        guard: bool = False,
+    ) -> None:
+        """`metadata` is called with each user message. `guard` ends a run whose budget is spent."""
+        super().__init__(name="ullage")
+        self.reporter = reporter or Reporter()
+        self._provider = provider
+        self._labeller = metadata
+        self._budget = BudgetCheck(self.reporter) if guard else None
+        self._compactions = CompactionWatch(self.reporter)
+        self._runs: dict[str, _Run] = {}
+
+    @_harmless
+    async def on_user_message_callback(
+        self, *, invocation_context: InvocationContext, user_message: types.Content
+    ) -> None:
+        name, parent = _identify(invocation_context.session)
+        if self._labeller and not parent:
+            self.reporter.configure(name, metadata=self._labeller(invocation_context, user_message))
+
+    @_harmless
+    async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        session = invocation_context.session
+        name, parent = _identify(session)
+        # ADK calls nothing for a run that is cancelled, so its entry would stay for ever.
+        if len(self._runs) >= MAX_TRACKED_RUNS:
+            del self._runs[next(iter(self._runs))]
+        self._runs[invocation_context.invocation_id] = _Run()
+        self.reporter.open(
+            name, agent="adk", provider=self._provider, project=session.app_name, parent=parent
+        )
+        self.reporter.state(name, "working")
+        if invocation_context.events_compaction_config:
+            self._compactions.follow(name, session)
+
+    @_harmless
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        name, _ = _identify(callback_context.session)
+        run = self._runs.get(callback_context.invocation_id) or _Run()
+        self._compactions.scan(name)
+        if self._budget and (reason := await self._budget.reason_to_stop(name)):
+            run.stopped = True
+            callback_context.actions.escalate = True  # Or a LoopAgent would ask for ever.
+            message = types.Content(role="model", parts=[types.Part(text=f"Stopped: {reason}.")])
+            return LlmResponse(content=message, custom_metadata={"ullage": BUDGET_SPENT})
+        if llm_request.model != run.model:
+            run.model = llm_request.model
+            self.reporter.configure(name, model=run.model)
+        return None
+
+    @_harmless
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> None:
+        name, _ = _identify(tool_context.session)
+        call_id = tool_context.function_call_id or tool.name
+        _tool_call.set(_ToolCall(tool_context.session.id, name, call_id))
+
+    @_harmless
+    async def on_event_callback(
+        self, *, invocation_context: InvocationContext, event: Event
+    ) -> None:
+        run = self._runs.get(invocation_context.invocation_id) or _Run()
+        if event.partial:
+            if event.usage_metadata:
+                run.streaming[event.id] = event
+            return
+        chunk = run.streaming.pop(event.id, None)
+        self._report(invocation_context.session, event if event.usage_metadata else chunk or event)
+        if event.error_code or event.usage_metadata:
+            run.failed = bool(event.error_code)
+
+    @_harmless
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        self._end(invocation_context, failed=False)
+
+    @_harmless
+    async def on_run_error_callback(
+        self, *, invocation_context: InvocationContext, error: Exception
+    ) -> None:
+        self._end(invocation_context, failed=True)
+
+    @_harmless
+    async def close(self) -> None:
+        self._compactions.scan()
+
+    def _report(self, session: Session, event: Event) -> None:
+        for translated in saved.Event.model_validate(event).translate(_identify(session)[0]):
+            self.reporter.send(translated)
+
+    def _end(self, context: InvocationContext, *, failed: bool) -> None:
+        run = self._runs.pop(context.invocation_id, None) or _Run()
+        name, parent = _identify(context.session)
+        for chunk in run.streaming.values():
+            self._report(context.session, chunk)
+        if run.stopped:
+            # The summariser is a model call too, and passes no callback.
+            context.events_compaction_config = None
+            self.reporter.state(name, "idle", "cancelled")
+        else:
+            self.reporter.state(name, "idle", "failed" if failed or run.failed else "completed")
+        if context.events_compaction_config:
+            self._compactions.follow(name, context.session)
+        if parent:
+            self.reporter.close(name)
+
+
+def _identify(session: Session) -> tuple[str, str | None]:
+    """The session's id in Ullage and, for a run nested in a tool call, its parent's."""
+    call = _tool_call.get()
+    if call is None:
+        return saved.session_name(session.app_name, session.user_id, session.id), None
+    if call.adk_session == session.id:
+        return call.session, None
+    return joined(call.session, call.call_id), call.session

@@ -1,0 +1,14 @@
+"""Session ids that the integrations and the importer build, and must build alike."""
+
+import hashlib
+
+from ullage.wire import MAX_NAME_LENGTH
+
+
+def joined(*parts: str) -> str:
+    """An id that is too long keeps its end, and a hash of the whole."""
+    name = "/".join(parts)
+    if len(name) <= MAX_NAME_LENGTH:
+        return name
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32]
+    return f"{digest}/{name[-(MAX_NAME_LENGTH - 33) :]}"
