@@ -44,6 +44,8 @@ class Courier:
         self._queue: deque[str] = deque()
         self._spool_has_events = True
         self._away = False
+        self._retry_now = False
+        self._failed_since_asked = False
         self._stopped = False
         self._thread = threading.Thread(target=self._run, name="ullage-courier", daemon=True)
         self._thread.start()
@@ -62,7 +64,9 @@ class Courier:
 
     def stop(self, timeout: float) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: self._delivered() or self._away, timeout)
+            # The server may be back since the last attempt, so there is always one more.
+            self._retry_now, self._failed_since_asked = True, False
+            self._changed.wait_for(lambda: self._delivered() or self._failed_since_asked, timeout)
             delivered = self._delivered()
             self._stopped = True
             self._changed.notify_all()
@@ -121,6 +125,7 @@ class Courier:
         if self._link is None or not self._link.is_open:
             reconnecting = self._link is not None or self._away
             self._hang_up()
+            self._retry_now = False
             self._link = Link(self._find_address())
             self._away = False
             if reconnecting:
@@ -137,8 +142,9 @@ class Courier:
         retry_at = time.monotonic() + seconds
         with self._changed:
             self._away = True
+            self._failed_since_asked = not self._retry_now
             self._changed.notify_all()
-        while not self._stopped and time.monotonic() < retry_at:
+        while not (self._stopped or self._retry_now) and time.monotonic() < retry_at:
             self._move_to_spool()
             time.sleep(0.1)
 

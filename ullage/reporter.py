@@ -5,6 +5,7 @@ import atexit
 import hashlib
 import json
 import logging
+import multiprocessing.util
 import os
 import threading
 import uuid
@@ -226,6 +227,8 @@ class Reporter:
         # A forked child inherits neither the thread nor the right to use the socket.
         if self._pid != os.getpid():
             self._start()
+            # Workers of `multiprocessing` end without running `atexit`.
+            multiprocessing.util.Finalize(None, self.shutdown, exitpriority=0)
         return self._courier
 
     def _report(self, kind: str, session: str, **fields: object) -> None:

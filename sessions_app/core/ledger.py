@@ -11,7 +11,7 @@ from operator import add, sub
 from ullage.events import TokenCounts
 
 PICO = 10**12
-"""Estimates are whole numbers of 10⁻¹² dollars, which holds every listed rate exactly."""
+"""Estimates are whole numbers of 10⁻¹² dollars, so a million tokens have six decimal places."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,8 @@ class Meter:
     outcome: Literal["completed", "cancelled", "failed"] | None = None
     """How the last turn ended."""
     steered_at: datetime | None = None
-    """The sender's newest timestamp on an event that is not a reading."""
+    """The sender's newest timestamp on an `open`, a `configure` or a `close`."""
+    stated_at: datetime | None = None
 
     used: int | None = None
     read_at: datetime | None = None

@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from sessions_app.core import sizes
 from sessions_app.core.ladder import Facts, decide
@@ -88,7 +88,14 @@ def _steer(
     if event.at:
         if _is_older(event, meter.steered_at, now):
             return [Superseded(), *_fill_blanks(meter, event)]
-        meter.steered_at = _newest(event, meter.steered_at, now)
+        if not isinstance(event, events.State):
+            meter.steered_at = _newest(event, meter.steered_at, now)
+        elif _is_older(event, meter.stated_at, now):
+            return [Superseded()]
+        else:
+            meter.stated_at = _newest(event, meter.stated_at, now)
+    if meter.disconnected and isinstance(event, events.Open):
+        meter.activity, meter.turn = "idle", None  # The turn ended with the sender that vanished.
     meter.disconnected = False
     match event:
         case events.State():
@@ -117,10 +124,7 @@ def _configure(meter: Meter, event: events.Open | events.Configure) -> list[Effe
     if event.title is not None:
         meter.title = event.title
     if event.metadata:
-        try:
-            meter.metadata = events.checked_metadata({**meter.metadata, **event.metadata})
-        except ValueError as error:
-            raise InvalidEvent(f"metadata: once merged, {error}") from None
+        meter.metadata = _merged(meter.metadata, event.metadata)
     if isinstance(event, events.Open):
         meter.agent = event.agent or meter.agent
         meter.project = event.project or meter.project
@@ -148,6 +152,8 @@ def _select(
         changed["provider"] = provider
     if model and model != meter.model:
         changed["model"] = model
+    elif model_id and model_id != meter.served_name:
+        changed["model"] = meter.model
     if not changed:
         return []
 
@@ -164,16 +170,26 @@ def _select(
 
 
 def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
-    """Take from a late `open`, or from a fork's origin, only what the meter lacks."""
-    if not isinstance(known, events.Open | Meter):
+    """Take from a late event, or from a fork's origin, only what the meter lacks."""
+    if not isinstance(known, events.Open | events.Configure | Meter):
         return []
-    meter.agent = meter.agent or known.agent or ""
-    meter.project = meter.project or known.project or ""
+    if not isinstance(known, events.Configure):
+        meter.agent = meter.agent or known.agent or ""
+        meter.project = meter.project or known.project or ""
+    if not isinstance(known, Meter):
+        meter.title = meter.title or known.title or ""
+        meter.metadata = _merged(known.metadata or {}, meter.metadata)
     if meter.closed:
         return []
-    return _select(
-        meter, meter.provider or known.provider, meter.model or known.model, known.model_id
-    )
+    model_id = None if meter.model else known.model_id
+    return _select(meter, meter.provider or known.provider, meter.model or known.model, model_id)
+
+
+def _merged(older: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return events.checked_metadata(older | newer)
+    except ValueError as error:
+        raise InvalidEvent(f"metadata: once merged, {error}") from None
 
 
 def _inherit(meter: Meter, fork: Forked) -> list[Effect]:
@@ -271,6 +287,7 @@ def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effe
     if event.after is not None and not meter.closed:
         meter.read_at = _newest(event, meter.read_at, now)
         meter.used, meter.fill_is_inherited, meter.read_from = event.after, False, ""
+        meter.turn = meter.turn and replace(meter.turn, fell_to_zero=False)
     return []
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import random
+import uuid
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 from sessions_app.background import Reader
 from sessions_app.demo import pretend_provider
@@ -26,10 +26,8 @@ class Actor:
     used: int
     growth: int
     compacts_at: int
-    dollars_a_million: int = 0
     asks_permission: float = 0.0
     parent: str | None = None
-    cost: Decimal = Decimal(0)
     reporter: Reporter = field(init=False)
     luck: random.Random = field(init=False)
 
@@ -50,8 +48,7 @@ class Actor:
         self.report()
 
     def report(self) -> None:
-        cost = self.cost if self.dollars_a_million else None
-        self.reporter.usage_update(self.project, self.used, self.size, cost=cost)
+        self.reporter.usage_update(self.project, self.used, self.size)
 
     async def turn(self) -> None:
         self.reporter.state(self.project, "working")
@@ -72,8 +69,16 @@ class Actor:
         if self.used >= self.compacts_at:
             before, self.used = self.used, self.used // 5
             self.reporter.compaction(self.project, before, self.used)
+        cached = self.used
         self.used += round(self.growth * self.luck.uniform(0.3, 1.7))
-        self.cost += Decimal(self.used * self.dollars_a_million) / 10_000_000
+        output = (self.used - cached) // 4
+        self.reporter.request(
+            self.project,
+            f"demo_{uuid.uuid4().hex[:12]}",
+            input=self.used - output,
+            output=output,
+            cache_read=cached,
+        )
         self.report()
 
 
@@ -120,16 +125,16 @@ async def start_demo() -> None:
     await database.call(lambda: _register_providers(pretend_provider.start()))
     opus, haiku = ("anthropic", "claude-opus-4-5"), ("anthropic", "claude-haiku-4-5")
     # fmt: off
-    finished = Actor("changelog", "ci-runner", "codex", "openai", "gpt-5-mini", None, 21_000, 900, 250_000, 1)
+    finished = Actor("changelog", "ci-runner", "codex", "openai", "gpt-5-mini", None, 21_000, 900, 250_000)
     steady = [
         Actor("data-import", "ci-runner", "opencode", "acme", "acme-chat", None, 12_000, 300, 60_000),
-        Actor("docs-site", "workstation", "gemini", "google", "gemini-2.5-pro", 1_048_576, 310_000, 4_000, 950_000, 1),
-        Actor("mobile-app", "workstation", "codex", "openai", "gpt-5", 258_400, 150_000, 1_500, 245_000, 1),
-        Actor("infra", "workstation", "opencode", "gpu-box", "gemma-3", 98_304, 41_000, 700, 92_000, 0, 0.3),
-        Actor("flaky-tests", "ci-runner", "claude", *opus, 200_000, 176_000, 1_700, 193_000, 5),
-        Actor("web-app", "laptop", "claude", *opus, 200_000, 132_000, 900, 190_000, 5, 0.7),
-        Actor("explore", "laptop", "claude", *haiku, 200_000, 18_000, 1_200, 150_000, 1, parent="web-app"),
-        Actor("review", "laptop", "claude", *haiku, 200_000, 52_000, 600, 150_000, 1, parent="web-app"),
+        Actor("docs-site", "workstation", "gemini", "google", "gemini-2.5-pro", 1_048_576, 310_000, 4_000, 950_000),
+        Actor("mobile-app", "workstation", "codex", "openai", "gpt-5", 258_400, 150_000, 1_500, 245_000),
+        Actor("infra", "workstation", "opencode", "gpu-box", "gemma-3", 98_304, 41_000, 700, 92_000, 0.3),
+        Actor("flaky-tests", "ci-runner", "claude", *opus, 200_000, 176_000, 1_700, 193_000),
+        Actor("web-app", "laptop", "claude", *opus, 200_000, 132_000, 900, 190_000, 0.7),
+        Actor("explore", "laptop", "claude", *haiku, 200_000, 18_000, 1_200, 150_000, parent="web-app"),
+        Actor("review", "laptop", "claude", *haiku, 200_000, 52_000, 600, 150_000, parent="web-app"),
         Actor("billing-api", "laptop", "goose", "ollama", "qwen3:8b", GUESS, 3_300, 25, 4_040),
     ]
     switched = Actor("search-index", "laptop", "goose", "gpu-box", "glm-4.5-air", GUESS, 9_000, 400, 29_000)

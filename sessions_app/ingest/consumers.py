@@ -28,12 +28,14 @@ _tokens = Reader("tokens")
 class _Queued:
     frame: Frame
     stored: Future[dict[int, str]]
+    number: int
 
 
 class SenderSocket(Socket):
     """Passes frames to the writer without waiting, and answers them in order as they commit."""
 
     connected: ClassVar[set["SenderSocket"]] = set()
+    max_unacked_frames: ClassVar[int] = wire.MAX_UNACKED_FRAMES
     sender: Sender
 
     async def connect(self) -> None:
@@ -47,6 +49,7 @@ class SenderSocket(Socket):
         self.sender = Sender(token, uuid.uuid4().hex)
         self._owed: deque[_Queued | Exception] = deque()
         self._owed_events = 0
+        self._received = 0
         self._has_work = asyncio.Event()
         self._refusing = False
         self._answering = asyncio.create_task(self._answer_in_order())
@@ -62,17 +65,18 @@ class SenderSocket(Socket):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._refusing:
             return
+        self._received += 1
         try:
             self._check_window()
             if frame := self.read(text_data or bytes_data or ""):
                 source = frame.source or self.sender.token.name
                 submission = Submission(self.sender, source, frame.events, timezone.now())
                 self._owed_events += len(frame.events) + len(frame.rejected)
-                self._owe(_Queued(frame, writer.submit(submission)))
+                self._owe(_Queued(frame, writer.submit(submission), self._received))
         except UnreadableFrame as error:
             self._owe(error)
         except Unavailable as error:
-            await self.refuse(error)
+            await self.refuse(error, self._received)
 
     def read(self, data: str | bytes) -> Frame | None:
         raise NotImplementedError
@@ -80,11 +84,13 @@ class SenderSocket(Socket):
     async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
         raise NotImplementedError
 
-    async def refuse(self, cause: Unavailable | Revoked) -> None:
+    async def refuse(self, cause: Unavailable | Revoked, frame: int | None = None) -> None:
         """Take no more frames: an acknowledgement covers all before it, so none may be skipped."""
         if not self._refusing:
             self._refusing = True
-            await self.send_json({"error": str(cause), "retry": True})
+            await self.send_json(
+                {"error": str(cause), "retry": True, "frame": frame or self._received + 1}
+            )
             self._owe(cause)  # The socket closes once the frames before it are answered.
 
     def _owe(self, answer: _Queued | Exception) -> None:
@@ -93,11 +99,11 @@ class SenderSocket(Socket):
 
     def _check_window(self) -> None:
         if (
-            len(self._owed) >= wire.MAX_UNACKED_FRAMES
+            len(self._owed) >= self.max_unacked_frames
             or self._owed_events >= wire.MAX_UNACKED_EVENTS
         ):
             raise Unavailable(
-                f"too many unacknowledged frames: the limits are {wire.MAX_UNACKED_FRAMES:,} "
+                f"too many unacknowledged frames: the limits are {self.max_unacked_frames:,} "
                 f"frames and {wire.MAX_UNACKED_EVENTS:,} events; reconnect and send the rest"
             )
 
@@ -112,7 +118,8 @@ class SenderSocket(Socket):
                     seq = {} if error.seq is None else {"seq": error.seq}
                     await self.send_json({"error": str(error), **seq})
                 except (Unavailable, Revoked) as error:
-                    await self.refuse(error)
+                    owed = self._owed[0]
+                    await self.refuse(error, owed.number if isinstance(owed, _Queued) else None)
                     revoked = isinstance(error, Revoked)
                     await self.close(CLOSE_UNAUTHORISED if revoked else CLOSE_TRY_AGAIN)
                     return
@@ -144,6 +151,9 @@ class IngestSocket(SenderSocket):
 
 
 class AcpSocket(SenderSocket):
+    # Its sender hears no acknowledgements to pace itself by, and a frame is about one event.
+    max_unacked_frames = wire.MAX_UNACKED_EVENTS
+
     async def connect(self) -> None:
         query = self.query
         self._source = query.get("source")

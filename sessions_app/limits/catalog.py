@@ -26,6 +26,7 @@ _GAPS = {
     "mistral-large": 131_072,
 }
 _MAKERS = {"gemini": "google", "vertex_ai": "google", "mistralai": "mistral", "xai": "x-ai"}
+_OFFERS_LONG_CONTEXT = re.compile(r"claude-(sonnet|opus)-")
 _BEDROCK_PREFIX = re.compile(r"^(?:(?:us|eu|apac|au|jp|global|us-gov)\.)?anthropic\.")
 _RELEASE_SUFFIX = re.compile(
     r"([-@](\d{8}|\d{4}-\d\d-\d\d|\d{4}|\d\d-\d\d|00\d|latest|preview)|-v\d(:\d)?)+$"
@@ -43,11 +44,13 @@ def window(provider: str, model: str) -> int | None:
     if found is None:
         return None
     listed = found[1]
-    if model.casefold().endswith(LONG_CONTEXT_SUFFIX) and listed.id.startswith("claude"):
+    if model.casefold().endswith(LONG_CONTEXT_SUFFIX) and _OFFERS_LONG_CONTEXT.match(listed.id):
         return LONG_CONTEXT
     tokens = listed.context_window or _GAPS.get(listed.id)
     if tokens and re.match(r"(openai/)?gpt-5", listed.id):
-        return _OPENAI_INPUT_CAPS.get(tokens, tokens)
+        # The chat variants are listed under their family's window, but have a smaller one.
+        borrowed = "-chat" in model.casefold() and tokens in _OPENAI_INPUT_CAPS
+        return None if borrowed else _OPENAI_INPUT_CAPS.get(tokens, tokens)
     return tokens
 
 

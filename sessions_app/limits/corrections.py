@@ -18,8 +18,8 @@ def deliver(entry_id: int, outcome: Outcome[Answer], batch: Batch) -> None:
     if entry is None:
         return  # The provider was edited or removed while the probe was out.
     if outcome.kind:
-        undetected = Provider.objects.filter(kind=registry.AUTO, detected_kind="")
-        undetected.filter(pk=entry.provider_id).update(detected_kind=outcome.kind)
+        automatic = Provider.objects.filter(pk=entry.provider_id, kind=registry.AUTO)
+        automatic.exclude(detected_kind=outcome.kind).update(detected_kind=outcome.kind)
     before = _as_sessions_see_it(entry)
     cache.record(entry, outcome, batch.now)
     batch.changes.limits = True

@@ -13,7 +13,6 @@ from sessions_app.limits import cache, catalog
 from sessions_app.models import (
     LimitEntry,
     LimitWait,
-    Override,
     Provider,
     RememberedLimit,
     Session,
@@ -24,7 +23,8 @@ _MemoryKey = tuple[int, str, str, str]
 
 
 def providers_by_name() -> dict[str, Provider]:
-    return {name: provider for provider in Provider.objects.all() for name in provider.names}
+    providers = Provider.objects.prefetch_related("overrides")
+    return {name: provider for provider in providers for name in provider.names}
 
 
 def known_facts(
@@ -33,7 +33,6 @@ def known_facts(
     model: str,
     entry: LimitEntry | None,
     *,
-    override: int | None = None,
     remembered: int | None = None,
     resolved_model: str = "",
     pending: bool = False,
@@ -44,8 +43,9 @@ def known_facts(
             provider_name, resolved_model
         )
     entry = entry or LimitEntry()
+    override = provider.override_for(model) if provider else None
     return Facts(
-        override=override,
+        override=override.tokens if override else None,
         served=entry.served,
         remembered=remembered,
         advertised=entry.advertised,
@@ -105,7 +105,6 @@ class Lookup:
             meter.provider,
             meter.served_name,
             entry,
-            override=self._overrides.get((provider.pk, meter.served_name)) if provider else None,
             # Once the agent has spoken, the memory holds only this session's own word.
             remembered=meter.facts.remembered if meter.agent_size else self._recall(session),
             resolved_model=meter.resolved_model,
@@ -146,10 +145,6 @@ class Lookup:
     @cached_property
     def _providers(self) -> dict[str, Provider]:
         return providers_by_name()
-
-    @cached_property
-    def _overrides(self) -> dict[tuple[int, str], int]:
-        return {(o.provider_id, o.model): o.tokens for o in Override.objects.all()}
 
     def _in_hand(self) -> set[int]:
         """Entries that this transaction refers to but has not written down yet."""

@@ -20,19 +20,19 @@ class ModelReport:
     model: str
     entry: LimitEntry
     """Unsaved for a model that no session has asked about."""
-    override: Override | None = None
     claims: list[int] = field(default_factory=list)
     """The windows that agents in open sessions assume."""
     sessions: int = 0
     corrections: Counter[str] = field(default_factory=Counter)
 
     @cached_property
+    def override(self) -> Override | None:
+        return self.provider.override_for(self.model)
+
+    @cached_property
     def limit(self) -> Limit:
         """As a session sees it whose agent is the most wrong."""
-        override = self.override.tokens if self.override else None
-        facts = known_facts(
-            self.provider, self.provider.name, self.model, self.entry, override=override
-        )
+        facts = known_facts(self.provider, self.provider.name, self.model, self.entry)
         limits = [decide(facts, agent=claim) for claim in sorted(self.claims, reverse=True)]
         return max(limits, key=lambda limit: limit.disputed, default=decide(facts))
 
@@ -67,6 +67,18 @@ class ProviderReport:
             self.models[name] = ModelReport(self.provider, name, LimitEntry())
         return self.models[name]
 
+    def add_unasked_models(self) -> None:
+        """Those that are listed or overridden, unless sessions use them under another spelling."""
+        canonical = self.provider.canonical
+        shown = set(map(canonical, self.models))
+        for name, answer in answers_of(self.survey).items():
+            if canonical(name) not in shown:
+                shown.add(canonical(name))
+                self.model(name).entry = _as_entry(answer, self.survey)
+        for override in self.provider.overrides.all():
+            if canonical(override.model) not in shown:
+                self.model(override.model)
+
     @property
     def rows(self) -> list[ModelReport]:
         return sorted(self.models.values(), key=lambda row: row.urgency)
@@ -77,7 +89,7 @@ class ProviderReport:
         contacts = [
             (row.entry.probed_at, row.entry.error)
             for row in self.models.values()
-            if row.in_use and row.entry.probed_at
+            if row.entry.pk and row.entry.probed_at
         ]
         if self.survey:
             contacts.append((self.survey.at, self.survey.error))
@@ -91,17 +103,17 @@ class ProviderReport:
 def provider_reports(only: int | None = None) -> list[ProviderReport]:
     providers = Provider.objects.filter(pk=only) if only else Provider.objects.all()
     surveys = {s.provider_id: s for s in Survey.objects.filter(provider__in=providers)}
-    reports = {p.pk: ProviderReport(p, surveys.get(p.pk)) for p in providers}
+    reports = {
+        p.pk: ProviderReport(p, surveys.get(p.pk))
+        for p in providers.prefetch_related("overrides__author")
+    }
 
-    for report in reports.values():
-        for name, answer in answers_of(report.survey).items():
-            report.model(name).entry = _as_entry(answer, report.survey)
     by_entry = {}
     for entry in LimitEntry.objects.filter(provider__in=reports):
         by_entry[entry.pk] = row = reports[entry.provider_id].model(entry.model)
         row.entry = entry
-    for override in Override.objects.filter(provider__in=reports).select_related("author"):
-        reports[override.provider_id].model(override.model).override = override
+    for report in reports.values():
+        report.add_unasked_models()
 
     using = Session.objects.open().recent().filter(limit_entry__provider__in=reports)
     for entry_id, claim, count in using.values_list("limit_entry", "agent_size").annotate(
@@ -133,7 +145,7 @@ def unregistered_names(reports: list[ProviderReport]) -> list[tuple[str, int]]:
 
 
 def _as_entry(answer: Answer, survey: Survey | None) -> LimitEntry:
-    entry = LimitEntry(unloaded=answer.unloaded, probed_at=survey.at if survey else None)
+    entry = LimitEntry(unloaded=answer.unloaded, probed_at=survey.answered_at if survey else None)
     if answer.served:
         entry.served, entry.served_field = answer.served.tokens, answer.served.field
     if answer.advertised:

@@ -71,7 +71,13 @@ async def _ask(endpoint: Endpoint, question: Question[Value]) -> Outcome[Value]:
         async with asyncio.timeout(TIME_LIMIT):
             if endpoint.kind == registry.AUTO:
                 endpoint = replace(endpoint, kind=await _recognise(endpoint, replies))
-            value = await _isolated(endpoint, replies, question)
+            try:
+                value = await _isolated(endpoint, replies, question)
+            except UnexpectedReply as reply:
+                if not (endpoint.recognised and reply.status in (200, 404)):
+                    raise
+                endpoint = replace(endpoint, kind=await _recognise(endpoint, replies))
+                value = await _isolated(endpoint, replies, question)
     except TimeoutError:
         error = f"no complete answer within {TIME_LIMIT:g} s"
     except ProbeError as failure:
@@ -97,8 +103,8 @@ async def _recognise(endpoint: Endpoint, replies: Replies) -> str:
             if await asked(kind):
                 return kind
         except UnexpectedReply as reply:
-            # A server that is loading or busy has not said no.
-            if reply.status in (429, 502, 503, 504):
+            # A server that is loading, busy or failing has not said no.
+            if reply.status == 429 or reply.status >= 500:
                 raise
     plugins = list(registry.plugins())
     for kind, claims in zip(

@@ -1,5 +1,7 @@
 """Asking a provider for all of its models, which is also the test of a connection."""
 
+from dataclasses import replace
+
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 from pydantic import TypeAdapter
@@ -14,7 +16,8 @@ _ANSWERS = TypeAdapter(dict[str, Answer])
 
 def test_connection(provider: Provider) -> Outcome[dict[str, Answer]]:
     """Stores nothing, so the provider need not be saved."""
-    return async_to_sync(runner.ask_models)(provider.endpoint)
+    afresh = replace(provider.endpoint, kind=provider.kind, recognised=False)
+    return async_to_sync(runner.ask_models)(afresh)
 
 
 def store(provider: Provider, outcome: Outcome[dict[str, Answer]]) -> None:
@@ -22,18 +25,20 @@ def store(provider: Provider, outcome: Outcome[dict[str, Answer]]) -> None:
     unchanged = Provider.objects.filter(pk=provider.pk, revision=provider.revision)
     if not unchanged.exists():
         return
-    unchanged.filter(kind=registry.AUTO).update(detected_kind=outcome.kind)
+    if outcome.kind:
+        unchanged.filter(kind=registry.AUTO).update(detected_kind=outcome.kind)
     values = {"at": timezone.now(), "error": outcome.error}
     if outcome.value is not None:
         values["answers"] = _ANSWERS.dump_python(outcome.value, mode="json")
+        values["answered_at"] = values["at"]
     Survey.objects.update_or_create(provider=provider, defaults=values)
 
 
 def probe_all(provider: Provider) -> Outcome[dict[str, Answer]]:
     """List the models now, and have the server refresh those that sessions have asked about."""
-    cache.request_probe(provider.entries.all(), timezone.now())
     outcome = test_connection(provider)
     store(provider, outcome)
+    cache.request_probe(provider.entries.all(), timezone.now())
     return outcome
 
 

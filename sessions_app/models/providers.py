@@ -88,6 +88,7 @@ class Provider(models.Model):
             self.revision, self.detected_kind = (stored or 0) + 1, ""
             super().save(*args, **kwargs)
             self.entries.all().delete()
+            Survey.objects.filter(provider=self).delete()
 
     def clean(self) -> None:
         for alias in self.aliases:
@@ -113,7 +114,17 @@ class Provider(models.Model):
 
     @property
     def endpoint(self) -> Endpoint:
-        return Endpoint(self.effective_kind, self.url, self.key_env, self.self_hosted)
+        return Endpoint(
+            self.effective_kind, self.url, self.key_env, self.self_hosted, bool(self.detected_kind)
+        )
+
+    def override_for(self, model: str) -> "Override | None":
+        wanted = self.canonical(model)
+        return next((o for o in self.overrides.all() if self.canonical(o.model) == wanted), None)
+
+    def canonical(self, model: str) -> str:
+        """Equal for all the spellings of one model."""
+        return registry.traits(self.effective_kind).canonical(model)
 
 
 class Override(models.Model):
@@ -155,6 +166,7 @@ class Survey(models.Model):
     at = models.DateTimeField()
     error = models.TextField(blank=True)
     answers = models.JSONField(default=dict)
+    answered_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"models of {self.provider}"

@@ -37,7 +37,6 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     form = ProviderForm(request.POST or None, instance=provider, initial=initial)
     context: dict[str, object] = {"form": form, "provider": provider}
     if form.is_valid():
-        form.instance.detected_kind = ""
         if "test" in request.POST:
             context["test"] = survey.test_connection(form.instance)
         else:
@@ -92,7 +91,7 @@ def add_alias(request: SignedInRequest, pk: int) -> HttpResponse:
 @staff_only
 def model(request: SignedInRequest, pk: int) -> HttpResponse:
     provider, name = get_object_or_404(Provider, pk=pk), _name(request)
-    stored = provider.overrides.filter(model=name).first()
+    stored = provider.override_for(name)
     override = stored or Override(provider=provider, model=name)
     form = OverrideForm(request.POST or None, instance=override, label_suffix="")
     here = f"{reverse('model', args=[pk])}?{urlencode({'name': name})}"

@@ -64,3 +64,5 @@ def test_probe_and_list_show_what_the_server_said(admin, mock_provider):
     )
     assert "258,400" not in run(provider, "probe local b").stdout
     assert run(provider, "list").stdout.split()[-6:] == ["local", "vllm", url, "-", "-", "ok"]
+    Provider.objects.get().save()
+    assert "not probed yet" in run(provider, "list").stdout

@@ -33,6 +33,7 @@ def test_the_same_limit_changes_only_the_origin(meters):
     [
         ([event("configure", model="b")], "model_changed"),
         ([event("configure", model="b"), event("configure", model="a")], "model_changed"),
+        ([event("configure", model="a", model_id="b")], "model_changed"),
         ([event("configure", provider="q")], "provider_changed"),
         ([event("configure", provider="q", model="b")], "provider_changed"),
         ([event("configure", limit=5000)], "override_changed"),

@@ -133,6 +133,23 @@ def test_a_close_delivered_late_does_not_close_a_reopened_session():
     assert (meters.meter.state, meters.meter.model, meters.meter.project) == ("idle", "b", "web")
 
 
+def test_a_late_configure_is_not_lost_to_a_newer_turn_and_keeps_its_metadata():
+    meters = Meters(event("open", model="a", at=stamp(0)), {**WORKING, "at": stamp(20)})
+    meters.feed(event("configure", model="b", metadata={"x": 2}, at=stamp(10)))
+    meters.feed(event("configure", model="c", metadata={"x": 1, "y": 1}, at=stamp(5)))
+    assert (meters.meter.model, meters.meter.metadata) == ("b", {"x": 2, "y": 1})
+
+
+def test_loading_a_session_ends_the_turn_of_a_sender_that_vanished(meters):
+    meters.feed(WORKING, event("state", state="waiting")).signal(SenderVanished())
+    assert meters.feed(event("open")).meter.state == "idle"
+
+
+def test_a_compactions_result_outlasts_a_zero_before_it(meters):
+    meters.feed(WORKING, reading(0), event("compaction", after=50), idle())
+    assert meters.meter.used == 50
+
+
 def test_cost_is_the_sum_of_a_counters_rises():
     amounts = (0.1, 0.30000000000000004, 0.05, 0.15)
     meters = Meters(*(reading(1, cost=usd(amount)) for amount in amounts), reading(2))

@@ -75,6 +75,7 @@ def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(api):
             refusal = json.loads(socket.recv(15))
         acks = replies_until_closed(socket)
     assert "too many unacknowledged frames" in refusal["error"]
+    assert refusal["frame"] == wire.MAX_UNACKED_FRAMES + 1
     assert [ack["ack"] for ack in acks] == list(range(wire.MAX_UNACKED_FRAMES))
     assert Event.objects.count() == wire.MAX_UNACKED_FRAMES
 

@@ -15,13 +15,12 @@ from hypothesis.stateful import (
 )
 
 from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.submissions import Intake, Sender, Submission
 from sessions_app.limits import cache, corrections
 from sessions_app.limits.probes import Answer, Figure
 from sessions_app.limits.runner import Outcome
-from sessions_app.models import LimitEntry, Provider, Session, Token
+from sessions_app.models import LimitEntry, Provider, Session
 from tests.support import event, reading
-from ullage.events import parse_event
+from tests.support.ledger import Ledger
 
 PROVIDERS, MODELS = st.sampled_from("pq"), st.sampled_from("ab")
 NAMES = st.sampled_from(["one", "two"])
@@ -33,9 +32,7 @@ class Sessions(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.savepoint = transaction.savepoint()
-        token = Token(user=User.objects.create_user("sender"), name="t")
-        token.issue()
-        self.sender = Sender(token)
+        self.ledger = Ledger(User.objects.create_user("sender"))
         for name in "pq":
             Provider.objects.create(name=name, kind="vllm", url="http://127.0.0.1:1")
         self.in_flight, self.answers = [], 0
@@ -48,10 +45,7 @@ class Sessions(RuleBasedStateMachine):
         transaction.savepoint_rollback(self.savepoint)
 
     def send(self, raw):
-        batch = Batch(timezone.now())
-        submission = Submission(self.sender, "laptop", {0: parse_event(raw)}, batch.now)
-        assert Intake(batch, [submission]).accept(submission) == {}
-        batch.save()
+        self.ledger.send(raw)
         self.start_due_probes()
 
     def start_due_probes(self):

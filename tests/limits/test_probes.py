@@ -178,6 +178,7 @@ def test_a_router_is_never_asked_in_a_way_that_loads_a_model(ask, mock_provider)
         ("ollama", ollama("empty", "unknown"), "does not list this model"),
         ("ollama", ollama("empty", "cloud-disabled"), "gave 403"),
         ("litellm", {"/model/info": recorded("litellm-model-info-nokey")}, "missing or wrong key"),
+        ("auto", {**ollama("empty", "unknown"), "/api/version": (500, "")}, "/api/version gave 500"),
         ("auto", {}, "no known kind of server answers here"),
     ],
 )  # fmt: skip

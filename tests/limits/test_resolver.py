@@ -137,6 +137,20 @@ def test_an_admins_override_reaches_open_meters(api, register, admin):
     eventually(lambda: api.limit() == (1000, "served"))
 
 
+def test_auto_follows_a_change_of_server_and_overrides_follow_spellings(api, mock_provider):
+    loaded = {"models": [{"name": "tiny:latest", "context_length": 4096}]}
+    mock = mock_provider({"/api/version": {"version": "1"}, "/api/ps": loaded})
+    provider = Provider.objects.create(name="local", url=mock.url)
+    override = Override.objects.create(provider=provider, model="Tiny:latest", tokens=9, reason="r")
+    api.send(opened(model="tiny"))
+    assert api.settled()["limit"]["candidates"] == {"override": 9, "served": 4096}
+    assert [row["model"] for row in api.get("/limits")["items"]] == ["tiny"]
+    override.delete()
+    mock.routes = {"/v1/models": vllm_models(tiny=32_768)}
+    expire_cache()
+    eventually(lambda: api.limit() == (32_768, "served"))
+
+
 def test_a_probe_lost_with_its_server_is_made_again(server, api, register):
     provider = register(a=1000).hold()
     api.send(opened())

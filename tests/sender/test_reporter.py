@@ -1,10 +1,12 @@
 import asyncio
 import socket
+import subprocess
+import sys
 
 import pytest
 
 from tests.support import eventually
-from ullage import Reporter
+from ullage import Reporter, courier
 from ullage.home import Address, find_server, publish_local_server
 
 
@@ -83,6 +85,27 @@ def test_the_server_delivers_the_local_spool_when_it_starts(api):
     reporter.shutdown()
     api.server.start()
     assert eventually(api.session)["used"] == 5
+
+
+def test_shutting_down_tries_the_server_once_more(api, reporter_for, monkeypatch, caplog):
+    monkeypatch.setattr(courier, "FIRST_RETRY", 600)
+    reporter = reporter_for()
+    reporter.usage_update("s", 1)
+    eventually(lambda: "cannot report" in caplog.text)
+    api.server.start()
+    assert reporter.shutdown(timeout=30)
+    assert readings(api) == [1]
+
+
+def test_forked_workers_deliver_their_events(server, api):
+    script = (
+        "import multiprocessing, ullage; reporter = ullage.Reporter();"
+        "fork = multiprocessing.get_context('fork');"
+        "worker = fork.Process(target=reporter.usage_update, args=('s', 4));"
+        "worker.start(); worker.join()"
+    )
+    subprocess.run([sys.executable, "-c", script], env=server.env, check=True)
+    assert readings(api) == [4]
 
 
 def test_a_full_spool_drops_the_oldest_and_says_so(api, reporter_for, caplog):

@@ -64,6 +64,11 @@ class Probe(ABC):
         """Whether the server is of this kind. `UnexpectedReply` counts as no."""
         return False
 
+    @staticmethod
+    def canonical(model: str) -> str:
+        """Equal for all the names that the server takes for one model."""
+        return model.casefold()
+
     def headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 

@@ -82,9 +82,14 @@ class Ollama(Probe):
         await server.get("/api/version", _Version)
         return True
 
+    @staticmethod
+    def canonical(model: str) -> str:
+        name = model.casefold().removeprefix("registry.ollama.ai/").removeprefix("library/")
+        return name.removesuffix(":latest")
+
     async def _loaded_window(self, server: Server, model: str) -> Figure | None:
         for row in (await server.get("/api/ps", _Models)).models or []:
-            if _canonical(row.name) == _canonical(model):
+            if self.canonical(row.name) == self.canonical(model):
                 return figure(row.context_length, "/api/ps context_length")
         return None
 
@@ -92,8 +97,3 @@ class Ollama(Probe):
 def _configured_window(shown: _Shown) -> Figure | None:
     found = _NUM_CTX.search(shown.parameters)
     return figure(round(float(found[1])), "/api/show parameters.num_ctx") if found else None
-
-
-def _canonical(name: str) -> str:
-    name = name.casefold().removeprefix("registry.ollama.ai/").removeprefix("library/")
-    return name.removesuffix(":latest")

@@ -42,6 +42,8 @@ class Endpoint:
     url: str
     key_env: str = ""
     self_hosted: bool = True
+    recognised: bool = False
+    """`kind` was found by `auto`, and another kind of server may since have taken its place."""
 
     @property
     def root(self) -> str:
