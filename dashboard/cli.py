@@ -22,6 +22,8 @@ COMMANDS = {
     "token": Entry("sessions_app.management.access:token", "Create, list and revoke tokens.", True),
     "login-link": Entry("sessions_app.management.access:login_link", "Print a sign-in link.", True),
     "verify": Entry("sessions_app.management.ledger:verify", "Recount the ledger.", True),
+    "backup": Entry("sessions_app.management.backups:backup", "Copy the database to a file.", True),
+    "restore": Entry("sessions_app.management.backups:restore", "Load a backup.", True),
     "manage": Entry("dashboard.cli:manage", "Run one of Django's own commands."),
 }
 

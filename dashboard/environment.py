@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,7 +10,6 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from ullage import wire
 from ullage.home import data_folder, private_folder, write_private
 
 
@@ -21,14 +21,27 @@ def names(name: str) -> list[str]:
     return [item.strip() for item in text(name).split(",") if item.strip()]
 
 
-def token_count(name: str) -> int | None:
+def whole_number(name: str, example: int, *, least: int = 0, most: int) -> int | None:
     if not text(name):
         return None
-    if not (text(name).isdecimal() and 0 < int(text(name)) <= wire.MAX_TOKENS):
+    if not (text(name).isdecimal() and least <= int(text(name)) <= most):
         raise ImproperlyConfigured(
-            f"{name} must be a whole number of tokens, such as 128000, not {text(name)!r}"
+            f"{name} must be a whole number, such as {example}, not {text(name)!r}"
         )
     return int(text(name))
+
+
+def redis_url(name: str) -> str:
+    if url := text(name):
+        if not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ImproperlyConfigured(f"{name} must look like redis://127.0.0.1:6379")
+        _require("redis", name)
+    return url
+
+
+def _require(module: str, setting: str) -> None:
+    if find_spec(module) is None:
+        raise ImproperlyConfigured(f"{setting} needs Ullage's extra: pip install '.[cluster]'")
 
 
 def origin(name: str) -> str:
@@ -69,9 +82,19 @@ def home_and_secret() -> tuple[Path, str]:
 
 def database(name: str, default_file: Path) -> dict[str, Any]:
     url = text(name)
+    if url.startswith(("postgres://", "postgresql://")):
+        _require("psycopg", name)
+        try:
+            config: dict[str, Any] = environ.Env.db_url_config(url)
+        except ValueError:
+            config = {}
+        if config.get("NAME"):
+            # A lock that is not released gives senders "try again" instead of silence.
+            patience = {"connect_timeout": 5, "options": "-c lock_timeout=5s"}
+            return {**config, "OPTIONS": patience | config.get("OPTIONS", {})}
     if url and not url.startswith("sqlite:///"):
         raise ImproperlyConfigured(
-            f"{name} must look like sqlite:////var/lib/ullage/ullage.sqlite3"
+            f"{name} must look like postgres://user:password@host/ullage or sqlite:////path/to/file"
         )
     path = Path(environ.Env.db_url_config(url)["NAME"]) if url else default_file
     try:

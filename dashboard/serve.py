@@ -1,6 +1,5 @@
 """`ullage serve`: safe to repeat, and in need of no configuration."""
 
-import asyncio
 import errno
 import os
 import socket
@@ -11,19 +10,22 @@ from pathlib import Path
 import click
 
 from dashboard import bootstrap, environment
-from ullage import Reporter, wire
+from dashboard.workers import supervise
+from sessions_app.background import Tasks
+from ullage import Reporter
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
-# Above our own limits, so that we can name the cause. Daphne would only drop the socket.
-DAPHNE_MESSAGE_BYTES = 2 * wire.MAX_ACP_FRAME_BYTES
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--demo", is_flag=True, help="Play scripted sessions in a throwaway data folder.")
-def serve(host: str, port: int, demo: bool) -> None:
+@click.option("--workers", default=1, type=click.IntRange(1, 64), help="Processes on this port.")
+def serve(host: str, port: int, demo: bool, workers: int) -> None:
     """Migrate the database and run the dashboard."""
+    if workers > 1:
+        _check_workers(host, demo)
     address, port = _free_address(host, port)
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     reachable = f"[{reachable}]" if ":" in reachable else reachable
@@ -37,7 +39,10 @@ def serve(host: str, port: int, demo: bool) -> None:
         bootstrap.set_up()
         with bootstrap.plain_errors():
             greeting = _publish(f"http://{reachable}:{port}")
-        _run(address, port, greeting, demo)
+        if workers > 1:
+            supervise(address, port, workers, greeting)
+        else:
+            _run_alone(address, port, greeting, demo)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
@@ -72,33 +77,30 @@ def _publish(url: str) -> str:
     return f"Ullage is running. Sign in as {admin} with this link, which works once:\n\n  {link}\n"
 
 
-def _run(address: str, port: int, greeting: str, demo: bool) -> None:
+def _run_alone(address: str, port: int, greeting: str, demo: bool) -> None:
     from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server
 
-    from dashboard.asgi import application
-    from sessions_app import runtime
+    from dashboard import daphne_server
     from sessions_app.demo import start_demo
 
-    def ready() -> None:
-        tasks = runtime.start()
+    def ready(tasks: Tasks) -> None:
         tasks.start(start_demo() if demo else _deliver_local_spool())
         click.echo(greeting)
 
-    server = Server(
-        application,
-        endpoints=[
-            f"{endpoint}:backlog=1024"
-            for endpoint in build_endpoint_description_strings(host=address, port=port)
-        ],
-        ready_callable=lambda: asyncio.get_event_loop().call_soon(ready),
-        websocket_timeout=-1,
-        websocket_max_message_size=DAPHNE_MESSAGE_BYTES,
-        websocket_max_frame_size=DAPHNE_MESSAGE_BYTES,
-    )
-    server.run()
-    if server.abort_start:
+    (endpoint,) = build_endpoint_description_strings(host=address, port=port)
+    if not daphne_server.run(f"{endpoint}:backlog=1024", ready):
         raise click.ClickException(f"cannot listen on {address} port {port}")
+
+
+def _check_workers(host: str, demo: bool) -> None:
+    shared = environment.text("ULLAGE_DATABASE_URL").startswith("postgres")
+    if demo or not (shared and environment.text("ULLAGE_REDIS_URL")):
+        raise click.ClickException(
+            "--workers needs PostgreSQL and Redis, and no --demo: "
+            "set ULLAGE_DATABASE_URL and ULLAGE_REDIS_URL"
+        )
+    if ":" in host:
+        raise click.ClickException("--workers needs an IPv4 --host: Daphne shares no IPv6 socket")
 
 
 async def _deliver_local_spool() -> None:

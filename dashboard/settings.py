@@ -1,6 +1,7 @@
 """Settings, all from the environment. `docs/settings.md` describes them."""
 
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,7 +14,12 @@ from ullage import wire
 django_stubs_ext.monkeypatch()
 
 ULLAGE_HOME, SECRET_KEY = environment.home_and_secret()
-ULLAGE_DEFAULT_LIMIT = environment.token_count("ULLAGE_DEFAULT_LIMIT")
+ULLAGE_DEFAULT_LIMIT = environment.whole_number(
+    "ULLAGE_DEFAULT_LIMIT", 128000, least=1, most=wire.MAX_TOKENS
+)
+_days = environment.whole_number("ULLAGE_RETENTION_DAYS", 30, most=36500)
+ULLAGE_RETENTION_DAYS = 30 if _days is None else _days
+ULLAGE_REDIS_URL = environment.redis_url("ULLAGE_REDIS_URL")
 ULLAGE_PUBLIC_URL = environment.origin("ULLAGE_PUBLIC_URL")
 ULLAGE_PROBES = environment.import_paths("ULLAGE_PROBES")
 ULLAGE_DEMO = (ULLAGE_HOME / "demo").is_file()
@@ -30,6 +36,12 @@ if ULLAGE_PUBLIC_URL:
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = ULLAGE_PUBLIC_URL.startswith("https:")
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    # Health checks and senders on the server's own machine do not come through the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/"]
+    # Browsers' preload lists ask for a year, so this commits no domain to one.
+    SECURE_HSTS_SECONDS = 30 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "ullage_demo_session" if ULLAGE_DEMO else "ullage_session"
 CSRF_COOKIE_NAME = "ullage_csrf"
@@ -53,6 +65,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "sessions_app",
 ]
@@ -67,11 +80,13 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "dashboard.urls"
 ASGI_APPLICATION = "dashboard.asgi.application"
 
 AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
     "sesame.backends.ModelBackend",
 ]
@@ -79,6 +94,13 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")
 ]
+# Behind a proxy every visitor has the proxy's address, so the address alone locks out nobody.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_WHITELIST_CALLABLE = "sessions_app.accounts.is_link"
 SESAME_ONE_TIME = True
 SESAME_MAX_AGE = 24 * 60 * 60
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"

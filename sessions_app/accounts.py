@@ -3,9 +3,11 @@
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.http import HttpRequest
 from django.urls import reverse
 from sesame.utils import get_query_string
 
+from sessions_app.database import lock_writes
 from sessions_app.models import Scope, Token
 from ullage.home import Address, local_server, publish_local_server
 
@@ -16,9 +18,15 @@ LOCAL_TOKEN_NAME = "this machine"
 def first_admin() -> User | None:
     """Created, with no password, when there is no user at all."""
     with transaction.atomic():
+        lock_writes()
         if not User.objects.exists():
             return User.objects.create_superuser("admin")
     return User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
+
+
+def is_link(request: HttpRequest, credentials: dict[str, str] | None = None) -> bool:
+    """Links cannot be guessed, and are the way back in for one whose password is throttled."""
+    return request.path == reverse("login-link")
 
 
 def server_url() -> str:

@@ -7,11 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from django.db import Error, connection
+from django.db import InterfaceError, OperationalError, connection
 
 log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
+
+
+class Unavailable(Exception):
+    """The work was not done, and may be asked for again."""
 
 
 class Reader:
@@ -30,9 +34,10 @@ class Reader:
     def _run(work: Callable[[], Value]) -> Value:
         try:
             return work()
-        except Error:
+        except (OperationalError, InterfaceError) as error:
             connection.close()
-            raise
+            cause = str(error).partition("\n")[0]
+            raise Unavailable(f"the database is unavailable ({cause})") from None
 
 
 class Tasks:
@@ -48,12 +53,17 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[object]) -> None:
         self._running.discard(task)
-        if not task.cancelled() and task.exception():
-            log.error("a background task failed", exc_info=task.exception())
+        if not task.cancelled() and (error := task.exception()):
+            log_failure(error)
+
+
+def log_failure(error: BaseException) -> None:
+    trace = None if isinstance(error, Unavailable) else error
+    log.error("background work failed: %s", error, exc_info=trace)
 
 
 async def repeat(
-    step: Callable[[], Awaitable[None]], seconds: float, wake: asyncio.Event | None = None
+    step: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event | None = None
 ) -> None:
     """Run `step` for ever: every `seconds`, or sooner when woken."""
     wake = wake or asyncio.Event()
@@ -61,8 +71,8 @@ async def repeat(
         wake.clear()
         try:
             await step()
-        except Exception:
-            log.exception("a background step failed and will be tried again")
+        except Exception as error:
+            log_failure(error)
             await asyncio.sleep(1)
         with suppress(TimeoutError):
             await asyncio.wait_for(wake.wait(), seconds)

@@ -4,30 +4,57 @@ import asyncio
 import threading
 from functools import cache, partial
 
+from django.conf import settings
+
 from sessions_app.background import Tasks, repeat
+from sessions_app.ingest import presence
 from sessions_app.ingest.batch import Changes
-from sessions_app.ingest.consumers import end_revoked_sockets
-from sessions_app.ingest.submissions import mark_vanished
+from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
+from sessions_app.ingest.retention import thin_old_readings
 from sessions_app.ingest.writer import writer
 from sessions_app.limits import catalog
 from sessions_app.limits.resolver import Resolver
 from sessions_app.live.hub import hub
 
 REVOCATION_CHECK_SECONDS = 1.0
+RETENTION_SECONDS = 3600.0
+DRAIN_SECONDS = 10.0
 
 
 @cache
 def start() -> Tasks:
     loop, tasks, resolver = asyncio.get_running_loop(), Tasks(), Resolver(writer)
     threading.Thread(target=catalog.preload, daemon=True).start()
+    listeners = [resolver.notice, hub.notice]
+    if settings.ULLAGE_REDIS_URL:
+        from sessions_app.live.relay import Relay
+
+        relay = Relay(settings.ULLAGE_REDIS_URL, str(settings.DATABASES["default"]["NAME"]))
+        listeners.append(relay.notice)
+        tasks.start(relay.publish())
+        tasks.start(relay.listen())
 
     def announce(changes: Changes) -> None:
-        resolver.notice(changes)
-        hub.notice(changes)
+        for listener in listeners:
+            listener(changes)
 
     writer.listeners.append(lambda changes: loop.call_soon_threadsafe(announce, changes))
-    writer.call(partial(mark_vanished, None))
+    tasks.start(repeat(partial(writer.do, presence.beat), presence.BEAT_SECONDS))
     tasks.start(resolver.run())
     tasks.start(hub.run())
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
+    tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
     return tasks
+
+
+async def drain() -> None:
+    """Take no more events, and answer for those already taken."""
+    writer.accepting = False
+    await asyncio.wait([asyncio.create_task(_finish())], timeout=DRAIN_SECONDS)
+
+
+async def _finish() -> None:
+    await end_all_sockets()
+    while not writer.idle:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    await asyncio.sleep(0.1)  # For the last answers to leave.

@@ -1,11 +1,16 @@
 """What every websocket consumer here shares."""
 
+import asyncio
 import json
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
 from channels.consumer import get_handler_name
+from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
+
+from sessions_app.background import Unavailable
 
 # Daphne lets an application close only with 1000 or 3000-4999.
 CLOSE_UNAUTHORISED = 4401
@@ -13,9 +18,24 @@ CLOSE_TRY_AGAIN = 4429
 
 
 class Socket(AsyncWebsocketConsumer):
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels would first hop to its one database thread, for every message of every socket.
-        await getattr(self, get_handler_name(message))(message)
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # For every message, Channels would start a task and visit its one database thread.
+        self.scope, self.base_send = scope, send
+        with suppress(StopConsumer):
+            while True:
+                message = await receive()
+                try:
+                    await getattr(self, get_handler_name(message))(message)
+                except Unavailable:
+                    # Not `close`: at the handshake that is a 403, which would blame the token.
+                    await self.accept()
+                    await self.close(CLOSE_TRY_AGAIN)
+                    return
+                await asyncio.sleep(0)  # A socket with a backlog lets the others have a turn.
+
+    async def websocket_disconnect(self, message: Any) -> None:
+        await self.disconnect(message["code"])
+        raise StopConsumer
 
     def header(self, name: str) -> str:
         headers: dict[bytes, bytes] = dict(self.scope["headers"])

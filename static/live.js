@@ -66,6 +66,8 @@
   on("htmx:wsClose", lost);
   on("htmx:wsBeforeMessage", (event) => {
     const { message } = event.detail;
+    const heartbeat = message.match(/^<!-- heartbeat (\d+)/);
+    if (heartbeat && !replaying) socket.send(heartbeat[1]); // The server drops a viewer that lags.
     failures = 0;
     clearTimeout(retry);
     expectSignOfLife();

@@ -1,11 +1,12 @@
 """The JSON API under `/api/v1`."""
 
+from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from sessions_app.api import budgets, events, limits, sessions, usage
-from sessions_app.ingest.writer import Unavailable
+from sessions_app.background import Unavailable
 
 # The interactive docs would load their scripts from a CDN.
 api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
@@ -31,6 +32,11 @@ def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
 @api.exception_handler(Unavailable)
 def _unavailable(request: HttpRequest, error: Unavailable) -> HttpResponse:
     return _error(request, str(error), 503)
+
+
+@api.exception_handler(OperationalError)
+def _no_database(request: HttpRequest, error: OperationalError) -> HttpResponse:
+    return _error(request, "the database is unavailable; try again shortly", 503)
 
 
 @api.exception_handler(Http404)

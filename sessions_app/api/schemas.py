@@ -151,7 +151,7 @@ class EventOut(BaseModel):
 
     @classmethod
     def of(cls, event: Event) -> Self:
-        return cls(**{**event.data, "type": event.type, "at": event.at})
+        return cls(**{**event.sent, "type": event.type, "at": event.at})
 
 
 class RequestOut(BaseModel):

@@ -10,7 +10,6 @@ from sessions_app.api import auth
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, Counts
 from sessions_app.ledger.report import GroupBy, Line, UsageReport
-from sessions_app.models import Session
 
 router = Router(tags=["usage"], auth=auth.READ)
 
@@ -71,8 +70,7 @@ class UsageOut(Qualities):
 @router.get("/usage", response=UsageOut)
 def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | HttpResponse:
     """From `since` up to, and not including, `until`. Days are UTC."""
-    visible = Session.objects.visible_to(auth.user_of(request))
-    report = UsageReport(visible, query.group_by, query.since, query.until)
+    report = UsageReport(auth.user_of(request), query.group_by, query.since, query.until)
     if query.format == "csv":
         return _as_csv(report, query.group_by)
     items = [

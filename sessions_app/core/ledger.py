@@ -77,6 +77,9 @@ class Totals:
     turns: Counts = field(default_factory=Counts)
     partial_turns: int = 0
     unattributed: Counts = field(default_factory=Counts)
+    # Whether the tallies hold its turns, and its reported cost.
+    turns_counted: bool = True
+    charges_counted: bool = True
 
     @property
     def own(self) -> Counts:
@@ -88,10 +91,13 @@ class Totals:
         return bool(self.partial_turns) and not self.rows.requests
 
     @property
+    def has_priced_rows(self) -> bool:
+        return self.rows.requests > sum(self.unpriced.values())
+
+    @property
     def estimated(self) -> Decimal | None:
         """None, and not zero, when no request has a price."""
-        has_priced_rows = self.rows.requests > sum(self.unpriced.values())
-        return dollars(self.estimate) if has_priced_rows else None
+        return dollars(self.estimate) if self.has_priced_rows else None
 
     def count_row(
         self, counts: Counts, model: str, cost: int | None, restored: bool, *, sign: int = 1

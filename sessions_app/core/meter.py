@@ -35,7 +35,7 @@ class Suspicion:
     """Each size dropped since that switch, with the `used` that it first came with."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Meter:
     """Field values are never changed in place, so a shallow copy is a snapshot."""
 
@@ -75,6 +75,12 @@ class Meter:
     currency: str = ""
     cost_counters: dict[str, Decimal] = field(default_factory=dict)
     costs: dict[str, Decimal] = field(default_factory=dict)
+
+    def copy(self) -> "Meter":
+        """Ten times faster than `copy.copy`, and made for every event."""
+        twin = object.__new__(Meter)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
 
     @property
     def state(self) -> SessionState:

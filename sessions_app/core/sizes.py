@@ -27,12 +27,11 @@ def judge_size(meter: Meter, reading: UsageUpdate, size: int) -> list[Effect]:
         return _drop(meter, reading, size, "provider_changed")
     if reading.model and reading.model != meter.model:
         return _drop(meter, reading, size, "model_changed")
-    if meter.turn:
+    if meter.turn and meter.turn.last_size != size:
         meter.turn = replace(meter.turn, last_size=size)
 
     suspicion = meter.suspicion
-    names_what_changed = any(getattr(reading, name) for name in suspicion.changed)
-    if size not in suspicion.sizes or names_what_changed:
+    if size not in suspicion.sizes or any(getattr(reading, name) for name in suspicion.changed):
         return _accept(meter, size)
     if not meter.reports_turns and suspicion.dropped.get(size, reading.used) != reading.used:
         return end_suspicion(meter, size)

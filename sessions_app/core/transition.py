@@ -7,7 +7,6 @@ Invariants:
 - A closed meter is frozen, except for its cost.
 """
 
-from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -40,9 +39,13 @@ CLOCK_TOLERANCE = timedelta(seconds=2)
 
 def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Meter, list[Effect]]:
     """Raises `InvalidEvent` for an event that this meter cannot take."""
-    draft = copy(meter)
+    draft = meter.copy()
     effects: list[Effect] = []
     match event:
+        case events.UsageUpdate():
+            effects = _read(draft, event, now)
+        case events.Request():
+            effects = _read_request(draft, event, now)
         case LookedUp():
             draft.facts = event.facts
         case Correction():
@@ -56,14 +59,10 @@ def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Mete
         case RequestGrew():
             if draft.read_from == event.request and not draft.closed:
                 draft.used = event.used
-        case events.Request():
-            effects = _read_request(draft, event, now)
         case events.Aggregate():
             pass  # It concerns the ledger alone.
         case SenderVanished():
             draft.disconnected = draft.activity != "idle"
-        case events.UsageUpdate():
-            effects = _read(draft, event, now)
         case events.Compaction():
             effects = _compact(draft, event, now)
         case _:
@@ -232,7 +231,8 @@ def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effe
     if meter.closed:
         return effects
 
-    effects += _select(meter, meter.provider or reading.provider, meter.model or reading.model)
+    if reading.provider or reading.model:
+        effects += _select(meter, meter.provider or reading.provider, meter.model or reading.model)
     if reading.size:
         effects += sizes.judge_size(meter, reading, reading.size)
     meter.read_from = ""

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from sessions_app.core import signals
 from sessions_app.core.meter import Meter
 from sessions_app.core.signals import Effect, Signal
 from sessions_app.core.transition import transition
-from sessions_app.ingest.session_set import SessionSet
-from sessions_app.ledger import claims
+from sessions_app.database import Table
+from sessions_app.ingest.session_set import Kept, SessionSet
+from sessions_app.ledger import claims, precedence
 from sessions_app.ledger.book import Book
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.limits.lookup import Lookup
@@ -22,20 +24,32 @@ Subject = tuple[int, str]
 class Changes:
     """What a committed transaction touched."""
 
-    sessions: set[int] = field(default_factory=set)
     users: set[int] = field(default_factory=set)
     limits: bool = False
     wants_probe: bool = False
 
 
+class HistoryRow(NamedTuple):
+    """An `Event`, without the cost of a model instance."""
+
+    session_id: int
+    key: str
+    at: datetime
+    type: str
+    data: str
+    used: int | None
+    limit: int | None
+    mark: str
+
+
 class Batch:
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, now: datetime, kept: Kept | None = None) -> None:
         self.now = now
-        self.sessions = SessionSet()
+        self.sessions = SessionSet(kept)
         self.limits = Lookup(now, self.sessions.loaded)
         self.book = Book(self.sessions, Pricing(self.limits.provider_named))
         self.changes = Changes()
-        self.history: list[Event] = []
+        self.history: list[HistoryRow] = []
         self._corrections: list[Correction] = []
 
     def signal(self, session: Session, signal: Signal, subject: Subject | None = None) -> None:
@@ -51,6 +65,8 @@ class Batch:
         subject: Subject | None = None,
     ) -> None:
         """Take a transition's result."""
+        if meter.costs and not session.meter.costs:
+            self.book.regrouped.add(session.id)
         session.meter = meter
         self.sessions.touch(session)
         for effect in effects:
@@ -67,15 +83,17 @@ class Batch:
                     self._record(session, effect, at, subject)
 
     def save(self) -> Changes:
-        self.book.flush()
+        book = self.book
+        book.flush(last=True)
         saved = self.sessions.save()
-        # Claims are judged from the rows and family links just saved.
-        if claims.settle(self.book.affected, self.sessions):
-            saved += self.sessions.save()
-        Event.objects.bulk_create(self.history)
+        # These are judged from the rows and family links just saved.
+        claims.settle(book.affected, self.sessions, book.tallies)
+        precedence.settle(book.regrouped, self.sessions, book.tallies)
+        saved += self.sessions.save()
+        book.tallies.add_to_stored()
+        Table(Event, HistoryRow._fields).insert(self.history)
         Correction.objects.bulk_create(self._corrections)
         self.changes.wants_probe |= self.limits.save()
-        self.changes.sessions = {session.pk for session in saved}
         self.changes.users = {session.user_id for session in saved}
         return self.changes
 

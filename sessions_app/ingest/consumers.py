@@ -1,7 +1,6 @@
 """The websocket doors, `/ws/ingest` and `/ws/acp`."""
 
 import asyncio
-import uuid
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from typing import Any, ClassVar
 from django.utils import timezone
 from pydantic import ValidationError
 
-from sessions_app.background import Reader
+from sessions_app.background import Reader, Unavailable
+from sessions_app.ingest import presence
 from sessions_app.ingest.frames import Envelope, Frame, UnreadableFrame, read_frame, read_json
-from sessions_app.ingest.submissions import Revoked, Sender, Submission, mark_vanished
-from sessions_app.ingest.writer import Unavailable, writer
+from sessions_app.ingest.submissions import Revoked, Sender, Submission
+from sessions_app.ingest.writer import STOPPING, writer
 from sessions_app.models import Scope, Token
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
 from ullage import wire
@@ -46,21 +46,22 @@ class SenderSocket(Socket):
         if token is None or scheme.lower() != "bearer":
             await self.close()
             return
-        self.sender = Sender(token, uuid.uuid4().hex)
+        self.sender = Sender(token, presence.new_connection())
         self._owed: deque[_Queued | Exception] = deque()
         self._owed_events = 0
         self._received = 0
         self._has_work = asyncio.Event()
         self._refusing = False
-        self._answering = asyncio.create_task(self._answer_in_order())
+        self.answering = asyncio.create_task(self._answer_in_order())
         self.connected.add(self)
         await self.accept()
 
     async def disconnect(self, code: int) -> None:
         if self in self.connected:
             self.connected.remove(self)
-            self._answering.cancel()
-            writer.call(partial(mark_vanished, self.sender.connection))
+            self.answering.cancel()
+            ended = self.sender.connection
+            writer.call(partial(presence.socket_ended, ended), after=ended)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._refusing:
@@ -183,6 +184,14 @@ class AcpSocket(SenderSocket):
     async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
         for rejection in rejected:
             await self.send_json({"error": rejection["error"]})
+
+
+async def end_all_sockets() -> None:
+    """Returns once each has been answered for the frames that it had sent."""
+    sockets = list(SenderSocket.connected)
+    for socket in sockets:
+        await socket.refuse(Unavailable(STOPPING))
+    await asyncio.gather(*(socket.answering for socket in sockets), return_exceptions=True)
 
 
 async def end_revoked_sockets() -> None:

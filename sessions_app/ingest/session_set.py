@@ -5,10 +5,16 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from sessions_app.database import Table, columns_of
 from sessions_app.models import Session
 
-_FIXED = ("id", "user", "source", "name")
-_SAVED = [field.name for field in Session._meta.concrete_fields if field.name not in _FIXED]
+MAX_KEPT_BETWEEN_COMMITS = 2_000
+
+_NEVER_SAVED = ("id", "user_id", "source", "name", "thinned_through", "thinned_until")
+# What a reading changes. Leaving the rest alone spares their indexes.
+_OFTEN_SAVED = ["updated_at", "version", "stored_meter", "stored_totals", "last_position", "fill"]
+_SELDOM_SAVED = columns_of(Session, without=[*_NEVER_SAVED, *_OFTEN_SAVED])
+_STAMP = ("id", "version", "limit_entry_id")
 
 
 class SessionKey(NamedTuple):
@@ -17,25 +23,33 @@ class SessionKey(NamedTuple):
     name: str
 
 
+Kept = dict[SessionKey, Session]
+"""Sessions as the last commits left them. One is used again only if its row has not moved on."""
+
+
 class SessionSet:
-    def __init__(self) -> None:
+    def __init__(self, kept: Kept | None = None) -> None:
+        self._kept = {} if kept is None else kept
+        self._seldom = Table(Session, [*_SELDOM_SAVED, "id"])
         self._by_key: dict[SessionKey, Session] = {}
         self._by_id: dict[int, Session] = {}
+        self._as_loaded: dict[int, object] = {}
         self._touched: dict[int, Session] = {}
 
     def ensure(self, first_seen: Mapping[SessionKey, datetime]) -> None:
         """Load these sessions, creating those that are new."""
+        self._reuse([self._kept[key] for key in first_seen if key in self._kept])
         names = defaultdict(list)
         for key in first_seen.keys() - self._by_key.keys():
             names[key.user_id, key.source].append(key.name)
         for (user_id, source), some in names.items():
-            self._keep(Session.objects.filter(user_id=user_id, source=source, name__in=some))
+            self._hold(Session.objects.filter(user_id=user_id, source=source, name__in=some))
         new = [
             Session(**key._asdict(), created_at=at, updated_at=at)
             for key, at in first_seen.items()
             if key not in self._by_key
         ]
-        for session in self._keep(Session.objects.bulk_create(new)):
+        for session in self._hold(Session.objects.bulk_create(new)):
             self.touch(session)
 
     def get(self, key: SessionKey, at: datetime) -> Session:
@@ -45,7 +59,7 @@ class SessionSet:
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Session]:
         wanted = set(ids)
-        self._keep(Session.objects.in_bulk(wanted - self._by_id.keys()).values())
+        self._hold(Session.objects.in_bulk(wanted - self._by_id.keys()).values())
         return {pk: self._by_id[pk] for pk in wanted if pk in self._by_id}
 
     def one(self, pk: int) -> Session:
@@ -62,18 +76,28 @@ class SessionSet:
         return list(self._by_id.values())
 
     def touch(self, session: Session) -> None:
-        self._touched[session.pk] = session
+        self._touched[session.id] = session
 
     def save(self) -> list[Session]:
-        touched = list(self._touched.values())
+        touched, self._touched = list(self._touched.values()), {}
+        changed = []
         for session in touched:
             session.store()
-        # An upsert is one short statement, where `bulk_update` builds a CASE for every column.
-        Session.objects.bulk_create(
-            touched, update_conflicts=True, unique_fields=["id"], update_fields=_SAVED
-        )
-        self._touched.clear()
+            if (values := self._seldom.values_of(session)) != self._as_loaded[session.id]:
+                self._as_loaded[session.id] = values
+                changed.append(values)
+        often = Table(Session, [*_OFTEN_SAVED, "id"])
+        often.update(map(often.values_of, touched))
+        self._seldom.update(changed)
+        if len(self._kept) > MAX_KEPT_BETWEEN_COMMITS:
+            self._kept.clear()
+        self._kept.update(self._by_key)
         return touched
+
+    def _reuse(self, kept: list[Session]) -> None:
+        if unheld := {session.id: session for session in kept if session.id not in self._by_id}:
+            stamps = set(Session.objects.filter(pk__in=unheld).values_list(*_STAMP))
+            self._hold(s for s in unheld.values() if (s.id, s.version, s.limit_entry_id) in stamps)
 
     def _chain(self, session: Session, link: str) -> list[Session]:
         chain = []
@@ -82,9 +106,10 @@ class SessionSet:
             chain.append(session)
         return chain
 
-    def _keep(self, sessions: Iterable[Session]) -> list[Session]:
-        kept = list(sessions)
-        for session in kept:
+    def _hold(self, sessions: Iterable[Session]) -> list[Session]:
+        held = list(sessions)
+        for session in held:
             self._by_key[SessionKey(session.user_id, session.source, session.name)] = session
-            self._by_id[session.pk] = session
-        return kept
+            self._by_id[session.id] = session
+            self._as_loaded[session.id] = self._seldom.values_of(session)
+        return held

@@ -1,16 +1,16 @@
 """Applying senders' events to their sessions."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sessions_app import models
 from sessions_app.core.meter import Meter
-from sessions_app.core.signals import RequestGrew, SenderVanished, Superseded
+from sessions_app.core.signals import RequestGrew, Superseded
 from sessions_app.core.transition import transition
 from sessions_app.ingest import kinship
-from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.batch import Batch, HistoryRow
 from sessions_app.ingest.saved_runs import restore
 from sessions_app.ingest.session_set import SessionKey
 from sessions_app.models import Scope, Session, Token
@@ -66,7 +66,7 @@ class Intake:
             first_seen.setdefault(submission.key(event.session), submission.time_of(event))
         batch.sessions.ensure(first_seen)
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
-        stored = models.Event.objects.filter(key__in=keys)
+        stored = models.Event.objects.filter(key__in=keys, key__gt="")
         self._seen = set(stored.values_list("key", flat=True))
         batch.book.load((sub.sender.token.user_id, event) for sub, event in pairs)
 
@@ -91,14 +91,14 @@ class Intake:
         key, at = _event_key(session, event), submission.time_of(event)
         if key and key in self._seen:
             return
-        if isinstance(event, events.Request) and not self._count_request(session, event, at):
+        if event.type == "request" and not self._count_request(session, event, at):
             return
 
         # Whatever can refuse the event comes before anything changes.
         before, was_fork = session.meter, session.forked_from_id is not None
         meter, effects = transition(before, event, submission.arrived_at)
         parent = origin = None
-        if isinstance(event, events.Open):
+        if event.type == "open":
             parent, origin = (
                 self._session(submission, event, name) if name else None
                 for name in (event.parent, event.forked_from)
@@ -111,21 +111,23 @@ class Intake:
         batch.adopt(session, meter, effects, at)
         if parent:
             kinship.nest(batch, session, parent)
-        if origin and isinstance(event, events.Open):
+        if origin and event.type == "open":
             kinship.fork(batch, session, origin, event.forked_after, at if event.at else None)
-        if isinstance(event, events.Aggregate):
+        if event.type == "aggregate":
             restore(batch, session, event, at)
-        if isinstance(event, events.State) and event.usage:
+        if event.type == "state" and event.usage:
             batch.book.count_turn(session, event.usage, at)
-        if session.meter.model and not before.model:
-            batch.book.name_model(session)
+        if (event.type == "open" or session.meter.epoch != before.epoch) and _learned_a_label(
+            before, session.meter
+        ):
+            batch.book.fill_in_labels(session)
 
         self._seen.add(key)
-        late = Superseded() in effects
+        late = any(type(effect) is Superseded for effect in effects)
         forked = session.forked_from_id is not None and not was_fork
         batch.history.append(
-            models.Event(
-                session=session,
+            HistoryRow(
+                session_id=session.id,
                 key=key,
                 at=at,
                 type=event.type,
@@ -144,30 +146,25 @@ class Intake:
         return first_report
 
 
-def mark_vanished(connection: str | None, batch: Batch) -> None:
-    """A socket has ended or, with None, every socket has: the server is starting."""
-    mid_turn = Session.objects.recent().filter(state__in=["working", "waiting"])
-    on_socket = mid_turn.filter(connection=connection) if connection else mid_turn
-    batch.sessions.by_id(on_socket.exclude(connection="").values_list("pk", flat=True))
-    for session in batch.sessions.loaded():
-        if session.connection and connection in (None, session.connection):
-            batch.signal(session, SenderVanished())
+def _event_key(session: Session, event: Event) -> str:
+    return f"{session.id}:{event.id}" if event.id else ""
 
 
-def _event_key(session: Session, event: Event) -> str | None:
-    return f"{session.pk}:{event.id}" if event.id else None
-
-
-def _as_stored(event: Event, meter: Meter) -> dict[str, Any]:
-    data = event.model_dump(mode="json", exclude_unset=True, exclude={"at", "session"})
+def _as_stored(event: Event, meter: Meter) -> str:
+    text = event.model_dump_json(exclude_unset=True)
     # Later runs may change the metadata, so a failure keeps what it was.
-    if isinstance(event, events.State) and event.outcome == "failed":
-        data["metadata"] = meter.metadata
-    return data
+    if event.type == "state" and event.outcome == "failed":
+        return json.dumps({**json.loads(text), "metadata": meter.metadata})
+    return text
+
+
+def _learned_a_label(before: Meter, after: Meter) -> bool:
+    names = ("provider", "model", "project", "agent")
+    return any(getattr(after, name) and not getattr(before, name) for name in names)
 
 
 def _mark(event: Event, before: Meter, after: Meter) -> str:
-    if isinstance(event, events.Compaction):
+    if event.type == "compaction":
         return "compaction"
     if before.closed != after.closed:
         return "close" if after.closed else "resume"

@@ -6,7 +6,7 @@ A job's future is resolved only after the commit, which is what makes an acknowl
 import asyncio
 import logging
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -15,25 +15,29 @@ from typing import Any, TypeVar
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
+from sessions_app.background import Unavailable
+from sessions_app.database import lock_writes
 from sessions_app.ingest.batch import Batch, Changes
+from sessions_app.ingest.session_set import Kept
 from sessions_app.ingest.submissions import Intake, Submission
 
 log = logging.getLogger(__name__)
 
-MAX_QUEUED_EVENTS = 100_000
-EVENTS_PER_COMMIT = 5_000
+MAX_QUEUED_EVENTS = 150_000
+MAX_QUEUED_FOR_ONE_USER = 50_000
+EVENTS_PER_COMMIT = 4_000
+
+STOPPING = "the server is stopping; send this again shortly"
 
 Value = TypeVar("Value")
-
-
-class Unavailable(Exception):
-    """Nothing was stored, and the sender should try again."""
 
 
 @dataclass(slots=True)
 class _Job:
     work: Submission | Callable[[Batch], Any]
     size: int
+    user_id: int | None
+    """None for work that may touch anyone's sessions."""
     result: Future[Any] = field(default_factory=Future)
 
 
@@ -41,45 +45,69 @@ class Writer:
     def __init__(self) -> None:
         self.listeners: list[Callable[[Changes], object]] = []
         """Called on the writer's thread after each commit."""
+        self.accepting = True
         self._ready = threading.Condition()
-        self._queue: deque[_Job] = deque()
-        self._queued_events = 0
+        # Senders take turns, so that one who floods delays only themselves.
+        self._lanes: dict[object, deque[_Job]] = {}
+        self._queued: Counter[int | None] = Counter()
+        self._busy = False
+        self._kept: Kept = {}
         self._thread: threading.Thread | None = None
+
+    @property
+    def idle(self) -> bool:
+        with self._ready:
+            return not (self._busy or self._lanes)
 
     def submit(self, submission: Submission) -> Future[dict[int, str]]:
         """The future gives the rejected events' errors by index."""
-        if self._queued_events >= MAX_QUEUED_EVENTS:
-            raise Unavailable("the server is behind with its writes; send this again shortly")
-        return self._enqueue(_Job(submission, max(len(submission.events), 1)))
+        sender = submission.sender
+        job = _Job(submission, max(len(submission.events), 1), sender.token.user_id)
+        with self._ready:
+            if not self.accepting:
+                raise Unavailable(STOPPING)
+            own = self._queued[job.user_id]
+            if own >= MAX_QUEUED_FOR_ONE_USER or self._queued.total() >= MAX_QUEUED_EVENTS:
+                raise Unavailable("the server is behind with its writes; send this again shortly")
+            return self._enqueue(job, sender.connection or sender.token.pk)
 
-    def call(self, work: Callable[[Batch], Value]) -> Future[Value]:
-        return self._enqueue(_Job(work, 1))
+    def call(self, work: Callable[[Batch], Value], *, after: str | None = None) -> Future[Value]:
+        """`after` names a connection whose frames must be stored first."""
+        return self._enqueue(_Job(work, 1, None), after)
 
     async def do(self, work: Callable[[Batch], Value]) -> Value:
         return await asyncio.wrap_future(self.call(work))
 
-    def _enqueue(self, job: _Job) -> Future[Any]:
+    def _enqueue(self, job: _Job, lane: object) -> Future[Any]:
         # Once queued, a job runs even if whoever waits for it goes away.
         job.result.set_running_or_notify_cancel()
         with self._ready:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="ullage-writer", daemon=True)
                 self._thread.start()
-            self._queue.append(job)
-            self._queued_events += job.size
+            self._lanes.setdefault(lane, deque()).append(job)
+            self._queued[job.user_id] += job.size
             self._ready.notify()
         return job.result
 
     def _run(self) -> None:
         while True:
-            jobs, size = [], 0
-            with self._ready:
-                self._ready.wait_for(lambda: self._queue)
-                while self._queue and size < EVENTS_PER_COMMIT:
-                    jobs.append(self._queue.popleft())
-                    size += jobs[-1].size
-                self._queued_events -= size
-            self._commit(jobs)
+            self._commit(self._take())
+
+    def _take(self) -> list[_Job]:
+        jobs, size = [], 0
+        with self._ready:
+            self._busy = False
+            self._ready.wait_for(lambda: self._lanes)
+            self._busy = True
+            while self._lanes and size < EVENTS_PER_COMMIT:
+                lane = self._lanes.pop(name := next(iter(self._lanes)))
+                jobs.append(job := lane.popleft())
+                size += job.size
+                self._queued[job.user_id] -= job.size
+                if lane:
+                    self._lanes[name] = lane
+        return jobs
 
     def _commit(self, jobs: list[_Job]) -> None:
         for job in jobs:
@@ -87,12 +115,13 @@ class Writer:
                 _fail(job, "an earlier frame was not stored; send again from that one")
         jobs = [job for job in jobs if not job.result.done()]
         try:
-            results, changes = _transact(jobs)
+            results, changes = _transact(jobs, self._kept)
         except (OperationalError, InterfaceError) as error:
-            log.error("the database is unavailable: %s", error)
+            cause = str(error).partition("\n")[0]
+            log.error("the database is unavailable: %s", cause)
             connection.close()
             for job in jobs:
-                _fail(job, f"the database is unavailable ({error}); send this again shortly")
+                _fail(job, f"the database is unavailable ({cause}); send this again shortly")
         except Exception:
             self._commit_apart(jobs)
         else:
@@ -115,15 +144,21 @@ class Writer:
             _fail(job, "the server failed to store this; its log has the cause")
 
 
-def _transact(jobs: list[_Job]) -> tuple[list[object], Changes]:
-    with transaction.atomic():
-        batch = Batch(timezone.now())
-        intake = Intake(batch, [job.work for job in jobs if isinstance(job.work, Submission)])
-        results = [
-            intake.accept(job.work) if isinstance(job.work, Submission) else job.work(batch)
-            for job in jobs
-        ]
-        return results, batch.save()
+def _transact(jobs: list[_Job], kept: Kept) -> tuple[list[object], Changes]:
+    user_ids = {job.user_id or 0 for job in jobs}
+    try:
+        with transaction.atomic():
+            lock_writes(None if 0 in user_ids else user_ids)
+            batch = Batch(timezone.now(), kept)
+            intake = Intake(batch, [job.work for job in jobs if isinstance(job.work, Submission)])
+            results = [
+                intake.accept(job.work) if isinstance(job.work, Submission) else job.work(batch)
+                for job in jobs
+            ]
+            return results, batch.save()
+    except Exception:
+        kept.clear()  # They hold changes that were rolled back.
+        raise
 
 
 def _fail(job: _Job, message: str) -> None:

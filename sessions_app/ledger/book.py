@@ -1,7 +1,7 @@
 """One transaction's writes to the ledger. Every change to a row changes its session's totals."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
@@ -9,27 +9,31 @@ from decimal import Decimal
 from django.db.models import Q, QuerySet
 
 from sessions_app.core.ledger import Counts
+from sessions_app.database import Table, columns_of
 from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.pricing import Pricing
+from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Charge, Request, Session, Turn
+from sessions_app.models.ledger import Usage
 from ullage import events
 
 _KEYS_PER_QUERY = 2_000
-_UPDATED = [field.name for field in Request._meta.concrete_fields if not field.primary_key]
 
 
 class Book:
     def __init__(self, sessions: SessionSet, pricing: Pricing) -> None:
         self.affected: set[int] = set()
         """Sessions whose requests or relatives changed."""
+        self.regrouped: set[int] = set()
+        """Sessions for which another of their accounts may now be the one that counts."""
+        self.tallies = Tallies()
         self._sessions = sessions
         self._pricing = pricing
         self._by_pk: dict[int, Request] = {}
         self._by_key: dict[tuple[int, str], Request] = {}
         self._by_second_key: dict[tuple[int, str], Request] = {}
         self._unsaved: dict[int, Request] = {}
-        self._turns: list[Turn] = []
-        self._charges: list[Charge] = []
+        self._notes: defaultdict[type[Usage], list[Usage]] = defaultdict(list)
 
     def load(self, arrivals: Iterable[tuple[int, events.Event]]) -> None:
         """Read every row that these users' events name, before any is applied."""
@@ -86,15 +90,22 @@ class Book:
             row.at = min(row.at, at) if row.restored else row.at
         return row
 
-    def name_model(self, session: Session) -> None:
-        """Requests that came before their session's `open` get its model once that is known."""
-        if not session.totals.rows.requests:
+    def fill_in_labels(self, session: Session) -> None:
+        """Rows that came before their session's `open` get its labels once those are known."""
+        totals = session.totals
+        if not (totals.rows.requests or totals.turns.requests or session.meter.costs):
             return
         self.flush()
-        for row in self.held(session.requests.filter(Q(model="") | Q(provider=""), restored=False)):
+        labels = _labels(session)
+        blank = Q(*((name, "") for name, value in labels.items() if value), _connector=Q.OR)
+        for row in self.held(session.requests.filter(blank, restored=False)):
             with self._editing(row):
-                row.model = row.model or session.meter.model
-                row.provider = row.provider or session.meter.provider
+                _fill(row, labels)
+        for other in (*session.turns.filter(blank), *session.charges.filter(blank)):
+            self.tallies.count(other, sign=-1)
+            _fill(other, labels)
+            self.tallies.count(other)
+            other.save()
 
     def reprice(self, rows: QuerySet[Request]) -> None:
         self.flush()
@@ -103,14 +114,16 @@ class Book:
                 pass
 
     def count_turn(self, session: Session, usage: events.TurnUsage, at: datetime) -> None:
-        turn = Turn(session=session, at=at, lower_bound=usage.lower_bound, **_labels(session))
+        turn = Turn(lower_bound=usage.lower_bound, counted=session.totals.turns_counted)
         turn.set_counts(Counts.of(usage))
+        if session.totals.turns_counted == bool(session.totals.rows.requests):
+            self.regrouped.add(session.pk)
         session.totals.count_turn(turn.counts, turn.lower_bound)
-        self._turns.append(turn)
+        self._note(turn, session, at)
 
     def charge(self, session: Session, amount: Decimal, currency: str, at: datetime) -> None:
-        money = {"amount": str(amount), "currency": currency}
-        self._charges.append(Charge(session=session, at=at, **money, **_labels(session)))
+        counted = session.totals.charges_counted
+        self._note(Charge(amount=str(amount), currency=currency, counted=counted), session, at)
 
     def held(self, rows: QuerySet[Request]) -> list[Request]:
         """These rows, each as the one object that this transaction has for it."""
@@ -119,16 +132,26 @@ class Book:
             self._index(row)
         return kept
 
-    def flush(self) -> None:
-        changed = [row for row in self._unsaved.values() if row.pk]
-        new = [row for row in self._unsaved.values() if not row.pk]
-        Request.objects.bulk_create(
-            changed, update_conflicts=True, unique_fields=["id"], update_fields=_UPDATED
-        )
-        self._by_pk.update((row.pk, row) for row in Request.objects.bulk_create(new))
-        Turn.objects.bulk_create(self._turns)
-        Charge.objects.bulk_create(self._charges)
-        self._unsaved, self._turns, self._charges = {}, [], []
+    def flush(self, *, last: bool = False) -> None:
+        """Write the rows so far. Unless it is the `last` time, new rows need to learn their ids."""
+        new = [row for row in self._unsaved.values() if not row.id]
+        if changed := [row for row in self._unsaved.values() if row.id]:
+            table = Table(Request, [*columns_of(Request, without=["id"]), "id"])
+            table.update(map(table.values_of, changed))
+        if last:
+            _insert(new)
+        else:
+            self._by_pk.update((row.pk, row) for row in Request.objects.bulk_create(new))
+        for rows in self._notes.values():
+            _insert(rows)
+        self._unsaved.clear()
+        self._notes.clear()
+
+    def _note(self, row: Turn | Charge, session: Session, at: datetime) -> None:
+        row.user_id, row.session_id, row.at = session.user_id, session.pk, at
+        _fill(row, _labels(session))
+        self.tallies.count(row)
+        self._notes[type(row)].append(row)
 
     def _known(self, user_id: int, call: events.ModelCall) -> Request | None:
         row = self.find(user_id, call.request)
@@ -175,7 +198,8 @@ class Book:
     def _place(self, row: Request, session: Session) -> None:
         session.last_position += 1
         row.session_id, row.position = session.pk, session.last_position
-        row.provider = session.meter.provider
+        meter = session.meter
+        row.provider, row.project, row.agent = meter.provider, meter.project, meter.agent
 
     @contextmanager
     def _editing(self, row: Request) -> Iterator[None]:
@@ -191,7 +215,12 @@ class Book:
 
     def _count(self, row: Request, sign: int) -> None:
         session = self._sessions.one(row.session_id)
-        session.totals.count_row(row.counts, row.model, row.cost, row.restored, sign=sign)
+        totals = session.totals
+        standing = (totals.rows.requests == 0, totals.has_priced_rows)
+        totals.count_row(row.counts, row.model, row.cost, row.restored, sign=sign)
+        if standing != (totals.rows.requests == 0, totals.has_priced_rows):
+            self.regrouped.add(session.id)
+        self.tallies.count(row, sign)
         self._sessions.touch(session)
         self.affected.add(session.pk)
 
@@ -212,7 +241,20 @@ def _model_of(session: Session) -> str:
 
 
 def _labels(session: Session) -> dict[str, str]:
-    return {"provider": session.meter.provider, "model": _model_of(session)}
+    meter = session.meter
+    named = {"provider": meter.provider, "project": meter.project, "agent": meter.agent}
+    return {**named, "model": _model_of(session)}
+
+
+def _fill(row: Usage, labels: dict[str, str]) -> None:
+    for name, value in labels.items():
+        setattr(row, name, getattr(row, name) or value)
+
+
+def _insert(rows: Sequence[Usage]) -> None:
+    if rows:
+        table = Table(type(rows[0]), columns_of(type(rows[0]), without=["id"]))
+        table.insert(map(table.values_of, rows))
 
 
 def _keys_in(event: events.Event) -> list[str | None]:

@@ -11,6 +11,7 @@ from sessions_app.core.claims import Remainder, unattributed
 from sessions_app.core.ledger import Counts
 from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.family import relatives_of
+from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Claim, Request, Session
 
 _REMAINDER = TypeAdapter(Remainder)
@@ -24,6 +25,8 @@ def store(session: Session, named: list[str], beyond: Remainder, at: datetime) -
         defaults={
             "session": session,
             "at": at,
+            "project": session.meter.project,
+            "agent": session.meter.agent,
             "first_request": named[0],
             "last_request": named[-1],
             "length": len(named),
@@ -32,11 +35,11 @@ def store(session: Session, named: list[str], beyond: Remainder, at: datetime) -
     )
 
 
-def settle(affected: set[int], sessions: SessionSet) -> bool:
-    """Judge again the claims that these sessions bear on. Returns whether any share changed."""
+def settle(affected: set[int], sessions: SessionSet, tallies: Tallies) -> None:
+    """Judge again the claims that these sessions bear on."""
     theirs = Claim.objects.filter(user__in={sessions.one(pk).user_id for pk in affected})
-    if not theirs.exists():
-        return False
+    if not (affected and theirs.exists()):
+        return
     family = relatives_of(affected)
     at_either_end = Request.objects.filter(
         Q(key=OuterRef("first_request")) | Q(key=OuterRef("last_request")),
@@ -44,16 +47,15 @@ def settle(affected: set[int], sessions: SessionSet) -> bool:
         session__in=family,
     )
     concerned = theirs.filter(Q(session__in=family) | Q(Exists(at_either_end)))
-    changed = False
     for claim, share in shares(set(concerned.values_list("user", "first_request"))):
         if share != claim.counts:
             session = sessions.one(claim.session_id)
             session.totals.unattributed += share - claim.counts
             sessions.touch(session)
+            tallies.count(claim, sign=-1)
             claim.set_counts(share)
+            tallies.count(claim)
             claim.save()
-            changed = True
-    return changed
 
 
 def shares(lineages: Iterable[tuple[int, str]]) -> list[tuple[Claim, Counts]]:

@@ -60,13 +60,15 @@ class Subagents:
         if known := [estimate for estimate in estimates if estimate is not None]:
             return {"USD": sum(known, Decimal(0))}
         costs: defaultdict[str, Decimal] = defaultdict(Decimal)
-        for reporter in self.reporters(session):
+        for reporter in self.counted_reporters(session):
             for currency, amount in reporter.meter.costs.items():
                 costs[currency] += amount
         return dict(costs)
 
-    def reporters(self, session: Session) -> list[Session]:
+    def counted_reporters(self, session: Session) -> list[Session]:
         """Whose reported cost counts. A parent's may include its subagents', so it stands alone."""
+        if any(member.totals.has_priced_rows for member in (session, *self.below(session))):
+            return []
         found, waiting = [], [session]
         for member in waiting:
             if member.meter.costs:

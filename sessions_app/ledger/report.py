@@ -2,30 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Literal
 
-from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.expressions import Combinable
-from django.db.models.functions import TruncDate
+from django.contrib.auth.models import User
+from django.db.models import Q, Sum
 
 from sessions_app.core.ledger import Counts, dollars
-from sessions_app.ledger.family import SUMS, Subagents
-from sessions_app.models import Charge, Claim, Request, Session, Turn
+from sessions_app.ledger.tallies import SPLIT, SUMMED, Tallies
+from sessions_app.models import Tally
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user"]
-
-_KEYS: dict[GroupBy, Combinable] = {
-    "day": TruncDate("at", tzinfo=UTC),
-    "model": F("model"),
-    "provider": F("provider"),
-    "project": F("session__project"),
-    "agent": F("session__agent"),
-    "user": F("session__user__username"),
-}
-# Summed in two halves, since the whole could overflow the database's integers.
-_HALF = 10**6
 
 
 @dataclass(slots=True)
@@ -36,89 +24,70 @@ class Line:
     costs: defaultdict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     unpriced_models: set[str] = field(default_factory=set)
 
+    def add(self, kind: str, model: str, currency: str, counts: Counts, money: int) -> None:
+        self.counts += counts
+        self.lower_bound |= kind == "partial turn"
+        if currency:
+            self.costs[currency] += dollars(money)
+        if kind == "unpriced":
+            self.unpriced_models.add(model or "unknown")
+        elif kind == "unattributed":
+            self.unattributed += counts
+
 
 class UsageReport:
+    """Whole days come from the tallies, and only a part-day at either end from the rows."""
+
     def __init__(
         self,
-        sessions: QuerySet[Session],
+        viewer: User,
         group_by: GroupBy,
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> None:
         self.total = Line()
-        self._lines: defaultdict[str, Line] = defaultdict(Line)
-        self._sessions = sessions
-        self._key = _KEYS[group_by]
-        self._wanted = Q(session__in=sessions)
-        self._wanted &= Q(at__gte=since) if since else Q()
-        self._wanted &= Q(at__lt=until) if until else Q()
-        self._add_requests()
-        self._add_turns()
-        self._add_claims()
-        self._add_reported_costs()
+        self._lines: defaultdict[object, Line] = defaultdict(Line)
+        self._column = "user_id" if group_by == "user" else group_by
+        self._visible = Q() if viewer.is_staff else Q(user=viewer)
+
+        first, end = since and _midnight(since, later=True), until and _midnight(until)
+        if since and until and first and end and first > end:
+            self._add_rows(since, until)
+            return
+        days = (Q(day__gte=first.date()) if first else Q()) & (
+            Q(day__lt=end.date()) if end else Q()
+        )
+        self._add_days(days)
+        if since and first:
+            self._add_rows(since, first)
+        if until and end:
+            self._add_rows(end, until)
 
     @property
     def lines(self) -> list[tuple[str, Line]]:
-        return sorted(self._lines.items())
+        names = User.objects.in_bulk(self._lines) if self._column == "user_id" else {}
+        return sorted((str(names.get(key, key)), line) for key, line in self._lines.items())
 
-    def _lines_for(self, key: object) -> tuple[Line, Line]:
-        return self._lines[str(key)], self.total
+    def _add_days(self, days: Q) -> None:
+        columns = dict.fromkeys([self._column, "kind", "model", "currency"])
+        sums = {f"sum_{name}": Sum(name) for name in SUMMED}
+        for row in Tally.objects.filter(self._visible, days).values(*columns).annotate(**sums):
+            *counts, coarse, fine = (int(row[name]) for name in sums)
+            self._add(row, (*counts, coarse * SPLIT + fine))
 
-    def _grouped(self, rows: QuerySet[Any], *more: str, **sums: Any) -> list[dict[str, Any]]:
-        groups = rows.filter(self._wanted).values(*more, group=self._key)
-        return list(groups.annotate(**SUMS, **sums))
+    def _add_rows(self, start: datetime, end: datetime) -> None:
+        if start < end:
+            tallies = Tallies.recounted(self._visible & Q(at__gte=start, at__lt=end))
+            for cell, figures in tallies.filled():
+                self._add(cell._asdict(), figures)
 
-    def _add_requests(self) -> None:
-        halves = {"high": Sum(F("cost") / _HALF), "low": Sum(F("cost") % _HALF)}
-        unpriced = Count("pk", filter=Q(cost=None))
-        for row in self._grouped(Request.objects.all(), "model", unpriced=unpriced, **halves):
-            for line in self._lines_for(row["group"]):
-                line.counts += _counts(row)
-                if row["high"] is not None:
-                    line.costs["USD"] += dollars(int(row["high"]) * _HALF + int(row["low"]))
-                if row["unpriced"]:
-                    line.unpriced_models.add(row["model"] or "unknown")
-
-    def _add_turns(self) -> None:
-        without_rows = Turn.objects.filter(session__requests=None)
-        for row in self._grouped(without_rows, "lower_bound"):
-            for line in self._lines_for(row["group"]):
-                line.counts += _counts(row)
-                line.lower_bound |= row["lower_bound"]
-
-    def _add_claims(self) -> None:
-        for row in self._grouped(Claim.objects.exclude(input=0, output=0)):
-            for line in self._lines_for(row["group"]):
-                line.counts += _counts(row)
-                line.unattributed += _counts(row)
-
-    def _add_reported_costs(self) -> None:
-        charges = Charge.objects.filter(self._wanted)
-        heads = _heads(self._sessions.filter(pk__in=charges.values("session")))
-        subagents = Subagents(heads)
-        counted = {
-            reporter.pk
-            for head in heads
-            if all(member.totals.estimated is None for member in (head, *subagents.below(head)))
-            for reporter in subagents.reporters(head)
-        }
-        columns = charges.values_list("session", self._key, "currency", "amount")
-        for session_id, key, currency, amount in columns.iterator():
-            if session_id in counted:
-                for line in self._lines_for(key):
-                    line.costs[currency] += Decimal(amount)
+    def _add(self, cell: dict[str, str], figures: tuple[int, ...]) -> None:
+        if any(figures):
+            counts = Counts(*figures[:-1])
+            for line in (self._lines[cell[self._column]], self.total):
+                line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
 
 
-def _counts(row: dict[str, int]) -> Counts:
-    return Counts(*(row[name] for name in SUMS))
-
-
-def _heads(sessions: QuerySet[Session]) -> list[Session]:
-    """The top of each one's family."""
-    heads: dict[int, Session] = {}
-    level = list(sessions)
-    while level:
-        heads |= {session.pk: session for session in level if session.parent_id is None}
-        above = {session.parent_id for session in level if session.parent_id}
-        level = list(Session.objects.in_bulk(above).values())
-    return list(heads.values())
+def _midnight(moment: datetime, *, later: bool = False) -> datetime:
+    start = datetime.combine(moment.astimezone(UTC).date(), time(), UTC)
+    return start + timedelta(days=1) if later and start < moment else start

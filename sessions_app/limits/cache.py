@@ -32,7 +32,7 @@ def entry_for(
         if unused is None:
             return None
         unused.delete()
-    return LimitEntry.objects.create(provider=provider, model=model, due_at=now)
+    return entries.get_or_create(provider=provider, model=model, defaults={"due_at": now})[0]
 
 
 def needs_probe(entry: LimitEntry, now: datetime) -> bool:
@@ -63,7 +63,9 @@ def hasten(entry_ids: set[int], now: datetime) -> bool:
     """Sessions have just used these models, so those that were unloaded are loaded by now."""
     in_doubt = Q(unloaded=True, failures=0) | Q(probed_at=None)
     hastened = False
-    for entry in LimitEntry.objects.filter(in_doubt, pk__in=entry_ids, due_at__gt=now):
+    for entry in LimitEntry.objects.filter(in_doubt, pk__in=entry_ids, due_at__gt=now).order_by(
+        "pk"
+    ):
         soonest = (entry.claimed_at or entry.probed_at or now) + REPROBE_GAP
         if soonest < entry.due_at:
             LimitEntry.objects.filter(pk=entry.pk).update(due_at=soonest)

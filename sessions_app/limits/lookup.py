@@ -19,6 +19,9 @@ from sessions_app.models import (
 )
 from sessions_app.models.sessions import RECENT
 
+MAX_INDEXED_BYTES = 2_000
+"""PostgreSQL refuses an index entry much longer."""
+
 _MemoryKey = tuple[int, str, str, str]
 
 
@@ -116,7 +119,9 @@ class Lookup:
             self._memory[key] = self._learned[key] = size
 
     def note_use(self, session: Session) -> None:
-        if session.limit_entry_id:
+        if session.limit_entry_id and (
+            session.meter.facts.upper_bound or session.meter.facts.pending
+        ):
             self._in_use.add(session.limit_entry_id)
 
     def settle(self) -> None:
@@ -138,7 +143,7 @@ class Lookup:
                 model=model,
                 defaults={"tokens": tokens},
             )
-        for entry_id, hits in self._hits.items():
+        for entry_id, hits in sorted(self._hits.items()):
             LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
         return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted
 
@@ -166,6 +171,7 @@ class Lookup:
 
 def _memory_key(session: Session) -> _MemoryKey | None:
     meter = session.meter
-    if not (meter.agent and meter.model):
+    too_long = len(f"{meter.agent}{meter.provider}{meter.model}".encode()) > MAX_INDEXED_BYTES
+    if too_long or not (meter.agent and meter.model):
         return None
     return session.user_id, meter.agent, meter.provider.casefold(), meter.model

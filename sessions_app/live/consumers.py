@@ -16,16 +16,18 @@ from sessions_app.pages.base import LivePage
 from sessions_app.pages.board import Board
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
 from sessions_app.pages.session import SessionPage
-from sessions_app.sockets import CLOSE_UNAUTHORISED, Socket
+from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
 
 HEARTBEAT_SECONDS = 2.0
-HEARTBEAT = "<!-- heartbeat -->"
+MAX_UNCONFIRMED_CHARACTERS = 4_000_000
+"""Daphne buffers without bound for a viewer who has stopped reading."""
 
 _viewers = Reader("viewers")
 
 
 class ViewerSocket(Socket):
     page: LivePage | None = None
+    _sent = _confirmed = 0
 
     def page_for(self, user: User) -> LivePage | None:
         """None where the user may not see it."""
@@ -45,12 +47,20 @@ class ViewerSocket(Socket):
         self._leave()
 
     async def push(self, html: str) -> None:
-        if self.page is not None:
+        if self._sent - self._confirmed > MAX_UNCONFIRMED_CHARACTERS:
+            await self.dismiss(CLOSE_TRY_AGAIN)
+        elif self.page is not None:
+            self._sent += len(html)
             await self.send(html)
 
-    async def dismiss(self) -> None:
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        """The browser echoes each heartbeat's number."""
+        if text_data and text_data.isdecimal() and len(text_data) < 20:
+            self._confirmed = min(int(text_data), self._sent)
+
+    async def dismiss(self, code: int = CLOSE_UNAUTHORISED) -> None:
         if self.page is not None:
-            await self.close(CLOSE_UNAUTHORISED)
+            await self.close(code)
             self._leave()
 
     @property
@@ -67,7 +77,7 @@ class ViewerSocket(Socket):
     async def _beat(self) -> None:
         """Lets the browser notice a silent break, and ends the socket of one who signed out."""
         if await _viewers.call(self._permitted_page) == self.page:
-            await self.push(HEARTBEAT)
+            await self.push(f"<!-- heartbeat {self._sent} -->")
         else:
             await self.dismiss()
 

@@ -1,17 +1,14 @@
 """Renders each watched page once, and sends what changed to all who watch it."""
 
 import asyncio
-import logging
 import time
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
 
-from sessions_app.background import Reader, repeat
+from sessions_app.background import Reader, log_failure, repeat
 from sessions_app.ingest.batch import Changes
 from sessions_app.pages.base import Fragment, LivePage
-
-log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.05
 REFRESH_SECONDS = 10.0
@@ -60,6 +57,10 @@ class Hub:
                 feed.stale = True
                 self._wake.set()
 
+    def refresh_all(self) -> None:
+        for feed in self._feeds.values():
+            feed.stale = True
+
     async def run(self) -> None:
         await repeat(self._publish_due, TICK_SECONDS, self._wake)
 
@@ -71,9 +72,9 @@ class Hub:
             feed.stale = False
             try:
                 await self._publish(page, feed)
-            except Exception:
+            except Exception as error:
                 # Its viewers must not take a frozen page for a live one.
-                log.exception("a live page failed to render")
+                log_failure(error)
                 await self._dismiss_all(feed)
             spent = time.monotonic() - started
             feed.not_before = started + max(page.min_gap, spent / MAX_BUSY_SHARE)

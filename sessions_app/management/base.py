@@ -1,17 +1,27 @@
+from contextlib import ExitStack
+
 import click
 from django.contrib.auth.models import User
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from sessions_app.accounts import first_admin
+from sessions_app.database import lock_writes
 
 
 def migrate() -> None:
     executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return
+    with ExitStack() as held:
+        # Several machines may start at once on one PostgreSQL.
+        if connection.vendor == "postgresql":
+            held.enter_context(transaction.atomic())
+            connection.cursor().execute("SET LOCAL lock_timeout = 0")
+            lock_writes()
         call_command("migrate", verbosity=0)
 
 

@@ -1,10 +1,11 @@
+from datetime import date
 from functools import partial
 
 import click
 
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
-from sessions_app.ledger.audit import discrepancies
+from sessions_app.ledger import audit
 from sessions_app.models import Session
 
 SESSIONS_PER_STEP = 20
@@ -14,19 +15,29 @@ SESSIONS_PER_STEP = 20
 def verify() -> None:
     """Check that every session's stored totals equal a recount from its rows."""
     ids = list(Session.objects.order_by("pk").values_list("pk", flat=True))
+    steps = [
+        partial(_check_sessions, ids[start : start + SESSIONS_PER_STEP])
+        for start in range(0, len(ids), SESSIONS_PER_STEP)
+    ]
+    steps += (partial(_check_day, user_id, day) for user_id, day in audit.tallied_days())
     wrong = 0
-    for start in range(0, len(ids), SESSIONS_PER_STEP):
+    for step in steps:
         # Inside a write transaction, so that a running server cannot change rows in mid-count.
-        step = writer.call(partial(_check, ids[start : start + SESSIONS_PER_STEP]))
-        for session, problems in step.result():
+        for problem in writer.call(step).result():
             wrong += 1
-            for problem in problems:
-                click.echo(f"session {session.pk} ({session.name!a}): {problem}")
+            click.echo(problem)
     if wrong:
-        raise click.ClickException(f"{wrong:,} of {len(ids):,} sessions have wrong totals")
+        raise click.ClickException(f"totals that differ from a recount: {wrong:,}")
     click.echo(f"Sessions checked: {len(ids):,}. Every total equals a recount from the rows.")
 
 
-def _check(ids: list[int], batch: Batch) -> list[tuple[Session, list[str]]]:
-    checked = ((s, list(discrepancies(s))) for s in batch.sessions.by_id(ids).values())
-    return [(session, problems) for session, problems in checked if problems]
+def _check_sessions(ids: list[int], batch: Batch) -> list[str]:
+    return [
+        f"session {session.pk} ({session.name!a}): {problem}"
+        for session in batch.sessions.by_id(ids).values()
+        for problem in audit.discrepancies(session)
+    ]
+
+
+def _check_day(user_id: int, day: date, batch: Batch) -> list[str]:
+    return list(audit.tally_discrepancies(user_id, day))

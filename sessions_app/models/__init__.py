@@ -1,7 +1,7 @@
-from sessions_app.models.ledger import Budget, Charge, Claim, Price, Request, Turn
+from sessions_app.models.ledger import Budget, Charge, Claim, Price, Request, Tally, Turn
 from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
 from sessions_app.models.providers import Override, Provider, Survey
-from sessions_app.models.sessions import Correction, Event, Session
+from sessions_app.models.sessions import Correction, Event, Process, Session
 from sessions_app.models.tokens import Scope, Token
 
 __all__ = [
@@ -15,12 +15,14 @@ __all__ = [
     "LimitWait",
     "Override",
     "Price",
+    "Process",
     "Provider",
     "RememberedLimit",
     "Request",
     "Scope",
     "Session",
     "Survey",
+    "Tally",
     "Token",
     "Turn",
 ]

@@ -4,30 +4,60 @@ from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from sessions_app.core.ledger import COUNT_NAMES, Counts, dollars
+from sessions_app.core.ledger import COUNT_NAMES, PICO, Counts, dollars
 from ullage.wire import MAX_COST, MAX_NAME_LENGTH
 
 
-class Usage(models.Model):
-    """Something that reports add up."""
+class Labelled(models.Model):
+    """What reports group by and add up. Labels are the session's as of the row's time."""
 
-    at = models.DateTimeField(db_index=True)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
     provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    requests = models.PositiveBigIntegerField(default=0)
-    input = models.PositiveBigIntegerField(default=0)
-    output = models.PositiveBigIntegerField(default=0)
-    cache_read = models.PositiveBigIntegerField(default=0)
-    cache_write = models.PositiveBigIntegerField(default=0)
-    reasoning = models.PositiveBigIntegerField(default=0)
+    project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    agent = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    requests = models.BigIntegerField(default=0)
+    input = models.BigIntegerField(default=0)
+    output = models.BigIntegerField(default=0)
+    cache_read = models.BigIntegerField(default=0)
+    cache_write = models.BigIntegerField(default=0)
+    reasoning = models.BigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+class Tally(Labelled):
+    """A day's sum of the rows below that share its labels and kind."""
+
+    day = models.DateField(db_index=True)
+    kind = models.CharField(max_length=20)
+    currency = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    digest = models.CharField(max_length=32, unique=True)
+    coarse = models.BigIntegerField(help_text="Money, in thousandths.")
+    fine = models.BigIntegerField(help_text="The rest of it, in 10⁻¹².")
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.kind}"
+
+
+class Usage(Labelled):
+    at = models.DateTimeField(db_index=True)
 
     class Meta:
         abstract = True
 
     @property
     def counts(self) -> Counts:
+        return Counts(*self.figures())
+
+    def figures(self) -> tuple[int, int, int, int, int, int]:
         details = (self.cache_read, self.cache_write, self.reasoning)
-        return Counts(self.requests, self.input, self.output, *details)
+        return self.requests, self.input, self.output, *details
+
+    def share(self) -> tuple[str, str, int] | None:
+        """Its kind, currency and money in the tallies, or None while reports leave it out."""
+        raise NotImplementedError
 
     def set_counts(self, counts: Counts) -> None:
         vars(self).update(zip(COUNT_NAMES, counts.values(), strict=True))
@@ -36,7 +66,6 @@ class Usage(models.Model):
 class Request(Usage):
     """One model request, however often and through whichever door it was reported."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
     session = models.ForeignKey("Session", models.CASCADE, related_name="requests")
     position = models.PositiveIntegerField(help_text="Its order of arrival in the session.")
     key = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -65,21 +94,27 @@ class Request(Usage):
     def estimated(self) -> Decimal | None:
         return None if self.cost is None else dollars(self.cost)
 
+    def share(self) -> tuple[str, str, int]:
+        return ("unpriced", "", 0) if self.cost is None else ("priced", "USD", self.cost)
+
 
 class Turn(Usage):
     """An ACP agent's own account of a turn."""
 
     session = models.ForeignKey("Session", models.CASCADE, related_name="turns")
     lower_bound = models.BooleanField()
+    counted = models.BooleanField(default=True)
 
     def __str__(self) -> str:
         return f"turn at {self.at}"
+
+    def share(self) -> tuple[str, str, int] | None:
+        return ("partial turn" if self.lower_bound else "turn", "", 0) if self.counted else None
 
 
 class Claim(Usage):
     """A saved run that holds more than it names. Its counts are what is still unattributed."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="+")
     session = models.ForeignKey("Session", models.CASCADE, related_name="claims")
     first_request = models.CharField(max_length=MAX_NAME_LENGTH, help_text="Names the lineage.")
     last_request = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -93,19 +128,24 @@ class Claim(Usage):
     def __str__(self) -> str:
         return f"saved run up to {self.last_request}"
 
+    def share(self) -> tuple[str, str, int]:
+        return "unattributed", "", 0
 
-class Charge(models.Model):
+
+class Charge(Usage):
     """A rise in an agent's own cost counter."""
 
     session = models.ForeignKey("Session", models.CASCADE, related_name="charges")
-    at = models.DateTimeField(db_index=True)
-    provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    counted = models.BooleanField(default=True)
     currency = models.CharField(max_length=MAX_NAME_LENGTH)
     amount = models.CharField(max_length=40, help_text="Text, since SQLite's decimals are floats.")
 
     def __str__(self) -> str:
         return f"{self.amount} {self.currency}"
+
+    def share(self) -> tuple[str, str, int] | None:
+        money = int(Decimal(self.amount) * PICO)
+        return ("reported", self.currency, money) if self.counted else None
 
 
 def _rate(name: str, *, optional: bool = False) -> "models.DecimalField[Decimal, Decimal]":

@@ -7,6 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, transaction
 from django.utils import timezone
 
+from sessions_app.database import lock_writes
 from sessions_app.limits.probes import Endpoint, registry
 from ullage import wire
 
@@ -84,11 +85,17 @@ class Provider(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Saving clears the cache, which also voids the probes in flight."""
         with transaction.atomic():
+            lock_writes()
             stored = Provider.objects.filter(pk=self.pk).values_list("revision", flat=True).first()
             self.revision, self.detected_kind = (stored or 0) + 1, ""
             super().save(*args, **kwargs)
             self.entries.all().delete()
             Survey.objects.filter(provider=self).delete()
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        with transaction.atomic():
+            lock_writes()
+            return super().delete(*args, **kwargs)
 
     def clean(self) -> None:
         for alias in self.aliases:

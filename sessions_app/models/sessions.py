@@ -1,5 +1,7 @@
+import json
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -62,9 +64,11 @@ class Session(models.Model):
     stored_meter = models.TextField(default="{}")
     stored_totals = models.TextField(default="{}")
     last_position = models.PositiveIntegerField(default=0, help_text="Numbers its requests.")
+    thinned_through = models.PositiveBigIntegerField(default=0, help_text="An event's id.")
+    thinned_until = models.DateTimeField(null=True)
 
     # Copies of the meter's fields, to filter and group by.
-    state = models.CharField(max_length=20, default="idle")
+    state = models.CharField(max_length=20, default="idle", db_index=True)
     agent = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
@@ -124,21 +128,38 @@ class Session(models.Model):
         self.disputed = limit.disputed
 
 
+class Process(models.Model):
+    """A server process that shares the database, and so may hold senders' sockets."""
+
+    name = models.CharField(max_length=32, unique=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Event(models.Model):
     session = models.ForeignKey(Session, models.CASCADE, related_name="events")
-    key = models.CharField(
-        max_length=300, null=True, blank=True, unique=True, help_text="Its session and its id."
-    )
+    key = models.CharField(max_length=300, blank=True, help_text="Its session and its id.")
     at = models.DateTimeField()
     type = models.CharField(max_length=20)
-    data = models.JSONField()
+    data = models.TextField(help_text="JSON, as it was sent.")
     # The meter once this event was applied. Null for one that came too late to move it.
     used = models.PositiveIntegerField(null=True)
     limit = models.PositiveIntegerField(null=True)
     mark = models.CharField(max_length=20, blank=True, help_text="A turning point on the chart.")
 
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=Q(key__gt=""), name="one_event")
+        ]
+
     def __str__(self) -> str:
         return f"{self.type} at {self.at}"
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        return dict(json.loads(self.data))
 
 
 class Correction(models.Model):

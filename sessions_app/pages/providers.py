@@ -17,7 +17,7 @@ class ConsolePage(LivePage):
     min_gap = 1.0
 
     def is_affected_by(self, changes: Changes) -> bool:
-        return changes.limits or bool(changes.sessions)
+        return changes.limits or bool(changes.users)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def chart_of(session: Session) -> Chart | None:
 
     marks = []
     for event in session.events.exclude(mark="").order_by("-pk")[:MAX_MARKS]:
-        target = " ".join(filter(None, map(event.data.get, ("provider", "model"))))
+        target = " ".join(filter(None, map(event.sent.get, ("provider", "model"))))
         detail = f" to {target}" if event.mark == "switch" else ""
         marks.append(Mark(event.at, event.mark, _MARK_LABELS[event.mark] + detail))
     for correction in reversed(session.corrections.order_by("-pk")[:MAX_MARKS]):

@@ -3,8 +3,9 @@ import threading
 import pytest
 from django.utils import timezone
 
+from sessions_app.background import Unavailable
 from sessions_app.ingest.submissions import Sender, Submission
-from sessions_app.ingest.writer import Unavailable, Writer
+from sessions_app.ingest.writer import Writer
 from sessions_app.models import Session, Token
 from tests.support import reading
 from ullage.events import parse_event
@@ -15,7 +16,7 @@ def held_writer(submission):
     """A writer that is stuck in a transaction until `release` is called."""
     writer, entered, gate = Writer(), threading.Event(), threading.Event()
     writer.commits = []
-    writer.listeners.append(lambda changes: writer.commits.append(len(changes.sessions)))
+    writer.listeners.append(lambda changes: writer.commits.append(Session.objects.count()))
     writer.call(lambda batch: (entered.set(), gate.wait()))
     entered.wait()
     writer.release = gate.set

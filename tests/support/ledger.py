@@ -3,7 +3,7 @@ from django.utils import timezone
 from sessions_app.core.ledger import Counts
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.submissions import Intake, Sender, Submission
-from sessions_app.ledger.audit import discrepancies
+from sessions_app.ledger.audit import discrepancies, tallied_days, tally_discrepancies
 from sessions_app.ledger.family import Subagents, inherited
 from sessions_app.ledger.report import UsageReport
 from sessions_app.models import Session, Token
@@ -42,12 +42,13 @@ class Ledger:
         return of(session.totals.own), of(inherited(session)), of(nested)
 
     def report(self, group_by="day", **period):
-        return UsageReport(self.sessions, group_by, **period)
+        return UsageReport(self.sender.token.user, group_by, **period)
 
     def total(self):
         """The report's total, having checked it against each session's and against a recount."""
         sessions = list(self.sessions.all())
         assert [problem for session in sessions for problem in discrepancies(session)] == []
+        assert [wrong for day in tallied_days() for wrong in tally_discrepancies(*day)] == []
         counts = self.report().total.counts
         assert counts == sum((session.totals.own for session in sessions), Counts())
         return counts

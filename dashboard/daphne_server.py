@@ -1,0 +1,41 @@
+"""One Daphne process, which drains before it stops."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+
+from daphne.server import Server
+
+from dashboard.asgi import application
+from sessions_app import runtime
+from sessions_app.background import Tasks
+from ullage import wire
+
+# Above our own limits, so that we can name the cause. Daphne would only drop the socket.
+MAX_MESSAGE_BYTES = 2 * wire.MAX_ACP_FRAME_BYTES
+
+
+def run(endpoint: str, on_ready: Callable[[Tasks], None]) -> bool:
+    """Returns False if it could not listen."""
+
+    async def shut_down() -> None:
+        await runtime.drain()
+        server.stop()
+
+    def ready() -> None:
+        tasks, loop = runtime.start(), asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, lambda: tasks.start(shut_down()))
+        on_ready(tasks)
+
+    server = Server(
+        application,
+        endpoints=[endpoint],
+        signal_handlers=False,
+        ready_callable=lambda: asyncio.get_event_loop().call_soon(ready),
+        websocket_timeout=-1,
+        websocket_max_message_size=MAX_MESSAGE_BYTES,
+        websocket_max_frame_size=MAX_MESSAGE_BYTES,
+    )
+    server.run()
+    return not server.abort_start

@@ -1,0 +1,55 @@
+"""`--workers N`: several Daphne processes accepting from one socket."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import click
+
+from dashboard import bootstrap
+
+CHECK_SECONDS = 1.0
+
+
+def supervise(address: str, port: int, count: int, greeting: str) -> None:
+    """Replaces a worker that dies, and stops them all when told to stop."""
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+
+    with socket.create_server((address, port), backlog=1024) as listener:
+        listener.setblocking(False)
+
+        def start() -> subprocess.Popen[bytes]:
+            command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
+            return subprocess.Popen(command, pass_fds=[listener.fileno()], stdin=subprocess.PIPE)
+
+        workers = [start() for _ in range(count)]
+        click.echo(greeting)
+        while not stopping.wait(CHECK_SECONDS):
+            for index, worker in enumerate(workers):
+                if worker.poll() is not None:
+                    click.echo(
+                        f"A worker ended with {worker.returncode}; starting another.", err=True
+                    )
+                    workers[index] = start()
+    for worker in workers:
+        worker.terminate()
+    for worker in workers:
+        worker.wait()
+
+
+def _stop_with_supervisor() -> None:
+    os.read(0, 1)  # The pipe closes when the supervisor ends, however it ends.
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    bootstrap.set_up(migrate=False)
+    from dashboard import daphne_server
+
+    daphne_server.run(f"fd:fileno={sys.argv[1]}", on_ready=lambda tasks: None)

@@ -1,0 +1,87 @@
+"""What the writer needs of the database beyond the ORM: locks, and rows by the thousand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
+from operator import attrgetter
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import Field, Model
+
+_LOCK_SPACE = 0x756C6C61
+_EVERYTHING = 0
+_PASSED_AS_IS = ("Char", "Text", "Integer", "Auto", "Boolean", "Float", "ForeignKey")
+
+
+def lock_writes(user_ids: Iterable[int] | None = None) -> None:
+    """Until the transaction ends, keep other processes from writing these users' data, or any.
+
+    Sessions, families and request ids never cross users, so writers for different users run side
+    by side. On SQLite, every transaction already holds the one write lock.
+    """
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        mode = "" if user_ids is None else "_shared"
+        cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s, %s)", [_LOCK_SPACE, _EVERYTHING])
+        for user_id in sorted(user_ids or ()):
+            cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [_LOCK_SPACE, user_id])
+
+
+class Table:
+    """Writes with `executemany`, at several times the rate of `bulk_create`."""
+
+    def __init__(
+        self, model: type[Model], names: Sequence[str], alias: str = DEFAULT_DB_ALIAS
+    ) -> None:
+        self._database = connections[alias]
+        fields = [_fields_of(model)[name] for name in names]
+        quote = self._database.ops.quote_name
+        self._name = quote(model._meta.db_table)
+        self._columns = [quote(field.column or "") for field in fields]
+        self.values_of: Callable[[Model], Sequence[Any]] = attrgetter(*names)
+        self._adapters = [
+            (index, self._adapter(field))
+            for index, field in enumerate(fields)
+            if not any(kind in field.get_internal_type() for kind in _PASSED_AS_IS)
+        ]
+
+    def insert(self, rows: Iterable[Sequence[Any]], *, adding_on: str | None = None) -> None:
+        """With `adding_on`, a row that repeats that column adds to the columns after it."""
+        marks = ", ".join(["%s"] * len(self._columns))
+        sql = f"INSERT INTO {self._name} ({', '.join(self._columns)}) VALUES ({marks})"
+        if adding_on:
+            key = self._database.ops.quote_name(adding_on)
+            added = self._columns[self._columns.index(key) + 1 :]
+            sums = ", ".join(f"{c} = {self._name}.{c} + excluded.{c}" for c in added)
+            sql += f" ON CONFLICT ({key}) DO UPDATE SET {sums}"
+        self._run(sql, rows)
+
+    def update(self, rows: Iterable[Sequence[Any]]) -> None:
+        """The last column finds the row."""
+        *changed, key = (f"{column} = %s" for column in self._columns)
+        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", rows)
+
+    def _run(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        ready = [list(row) for row in rows]
+        for index, adapt in self._adapters:
+            for row in ready:
+                row[index] = adapt(row[index])
+        if ready:
+            with self._database.cursor() as cursor:
+                cursor.executemany(sql, ready)
+
+    def _adapter(self, field: "Field[Any, Any]") -> Callable[[Any], Any]:
+        if field.get_internal_type() == "DateTimeField":
+            # The events of one frame mostly share their time.
+            return lru_cache(maxsize=64)(self._database.ops.adapt_datetimefield_value)
+        return partial(field.get_db_prep_save, connection=self._database)
+
+
+def columns_of(model: type[Model], *, without: Iterable[str] = ()) -> list[str]:
+    return [name for name in _fields_of(model) if name not in without]
+
+
+@cache
+def _fields_of(model: type[Model]) -> "dict[str, Field[Any, Any]]":
+    return {field.attname: field for field in model._meta.concrete_fields}

@@ -1,0 +1,58 @@
+"""Thins old readings to each hour's peak and last. Totals do not depend on them."""
+
+import asyncio
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import groupby
+
+from django.conf import settings
+from django.db.models import F, Q
+from django.utils import timezone
+
+from sessions_app.background import Reader
+from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.writer import writer
+from sessions_app.models import Event, Session
+
+EVENTS_PER_STEP = 1_000
+SESSIONS_PER_ROUND = 500
+PAUSE_SECONDS = 0.05
+
+_reader = Reader("retention")
+
+
+async def thin_old_readings() -> None:
+    if settings.ULLAGE_RETENTION_DAYS == 0:
+        return
+    cutoff = timezone.now() - timedelta(days=settings.ULLAGE_RETENTION_DAYS)
+    # A session that is still in use is visited once a day.
+    behind = Q(thinned_until__lt=cutoff - timedelta(days=1), thinned_until__lte=F("updated_at"))
+    due = Session.objects.filter(Q(thinned_until=None) | behind, created_at__lt=cutoff)
+    while ids := await _reader.call(
+        lambda: list(due.values_list("pk", flat=True)[:SESSIONS_PER_ROUND])
+    ):
+        for session_id in ids:
+            await writer.do(partial(_thin, session_id, cutoff))
+            await asyncio.sleep(PAUSE_SECONDS)
+
+
+def _thin(session_id: int, cutoff: datetime, batch: Batch) -> None:
+    session = Session.objects.filter(pk=session_id)
+    through = session.values_list("thinned_through", flat=True).first() or 0
+    old = Event.objects.filter(
+        session=session_id,
+        pk__gt=through,
+        at__lt=cutoff,
+        mark="",
+        type__in=["usage_update", "request"],
+    )
+    readings = list(old.order_by("pk").values_list("pk", "at", "used")[:EVENTS_PER_STEP])
+    surplus: set[int] = set()
+    for _, in_hour in groupby(readings, key=lambda reading: reading[1].timestamp() // 3600):
+        hour = [(used or 0, pk) for pk, _, used in in_hour]
+        surplus |= {pk for _, pk in hour} - {max(hour)[1], hour[-1][1]}
+    Event.objects.filter(pk__in=surplus).delete()
+    if readings:
+        session.update(thinned_through=readings[-1][0])
+    if len(readings) < EVENTS_PER_STEP:
+        session.update(thinned_until=cutoff)

@@ -1,0 +1,80 @@
+"""Daily sums of everything that reports add up, kept in step with the rows."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, date
+from operator import add, sub
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from sessions_app.core.ledger import COUNT_NAMES
+from sessions_app.database import Table
+from sessions_app.models import Charge, Claim, Request, Tally, Turn
+from sessions_app.models.ledger import Usage
+
+SPLIT = 10**9
+"""Money is summed in two parts, since the whole could overflow the database's integers."""
+SUMMED = (*COUNT_NAMES, "coarse", "fine")
+_NOTHING = (0,) * 7
+
+
+class Cell(NamedTuple):
+    user_id: int
+    day: date
+    provider: str
+    model: str
+    project: str
+    agent: str
+    kind: str
+    currency: str
+
+
+class Tallies:
+    """Each cell's six counts, and its money in units of 10⁻¹²."""
+
+    def __init__(self) -> None:
+        self.cells: dict[Cell, tuple[int, ...]] = {}
+
+    @classmethod
+    def recounted(cls, wanted: Q) -> "Tallies":
+        tallies = cls()
+        for model in (Request, Turn, Claim, Charge):
+            for row in model.objects.filter(wanted).iterator():
+                tallies.count(row)
+        return tallies
+
+    @classmethod
+    def stored(cls, wanted: Q) -> "Tallies":
+        tallies = cls()
+        for row in Tally.objects.filter(wanted).values_list(*Cell._fields, *SUMMED):
+            *counts, coarse, fine = row[len(Cell._fields) :]
+            tallies.cells[Cell(*row[: len(Cell._fields)])] = (*counts, coarse * SPLIT + fine)
+        return tallies
+
+    def count(self, row: Usage, sign: int = 1) -> None:
+        if (share := row.share()) is None:
+            return
+        kind, currency, money = share
+        labels = (row.provider, row.model, row.project, row.agent)
+        cell = Cell(row.user_id, row.at.astimezone(UTC).date(), *labels, kind, currency)
+        figures = (*row.figures(), money)
+        self.cells[cell] = tuple(
+            map(add if sign > 0 else sub, self.cells.get(cell, _NOTHING), figures)
+        )
+
+    def filled(self) -> Iterator[tuple[Cell, tuple[int, ...]]]:
+        return ((cell, figures) for cell, figures in self.cells.items() if any(figures))
+
+    def add_to_stored(self) -> None:
+        rows = (
+            (*cell, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
+            for cell, figures in self.filled()
+        )
+        Table(Tally, [*Cell._fields, "digest", *SUMMED]).insert(rows, adding_on="digest")
+        self.cells.clear()
+
+
+def _digest(cell: Cell) -> str:
+    # The labels together can be longer than PostgreSQL lets an index entry be.
+    return hashlib.sha256("\0".join(map(str, cell)).encode()).hexdigest()[:32]

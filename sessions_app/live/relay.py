@@ -1,0 +1,76 @@
+"""Tells the other processes, through Redis, whose pages have changed.
+
+These are only hints: a page is rendered from the database, and every ten seconds in any case.
+One subscription serves a process, so a channel layer's queue for each socket would be wasted.
+"""
+
+import asyncio
+import json
+import logging
+import uuid
+
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from sessions_app.ingest.batch import Changes
+from sessions_app.live.hub import hub
+
+log = logging.getLogger(__name__)
+
+GAP_SECONDS = 0.02
+RETRY_SECONDS = 0.5
+TIMEOUT_SECONDS = 5
+
+
+class Relay:
+    def __init__(self, url: str, database_name: str) -> None:
+        self._redis = Redis.from_url(
+            url, socket_connect_timeout=TIMEOUT_SECONDS, socket_timeout=TIMEOUT_SECONDS
+        )
+        self._channel = f"ullage:{database_name}"
+        self._name = uuid.uuid4().hex
+        self._unsent = Changes()
+        self._has_news = asyncio.Event()
+
+    def notice(self, changes: Changes) -> None:
+        if changes.users or changes.limits:
+            self._unsent.users |= changes.users
+            self._unsent.limits |= changes.limits
+            self._has_news.set()
+
+    async def publish(self) -> None:
+        while await self._has_news.wait():
+            self._has_news.clear()
+            changes, self._unsent = self._unsent, Changes()
+            hint = json.dumps([self._name, list(changes.users), changes.limits])
+            try:
+                await self._redis.publish(self._channel, hint)
+            except (RedisError, OSError):
+                self.notice(changes)
+                await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(GAP_SECONDS)
+
+    async def listen(self) -> None:
+        was_connected = True
+        while True:
+            try:
+                async with self._redis.pubsub() as subscription:
+                    await subscription.subscribe(self._channel)
+                    was_connected = True
+                    while True:
+                        self._take(await subscription.get_message(timeout=TIMEOUT_SECONDS - 1))
+            except (RedisError, OSError) as error:
+                if was_connected:
+                    log.warning("Redis is away (%s), so other processes' changes show late", error)
+                was_connected = False
+                await asyncio.sleep(RETRY_SECONDS)
+
+    def _take(self, message: dict[str, str] | None) -> None:
+        if message is None:
+            return
+        if message["type"] == "subscribe":
+            hub.refresh_all()  # Hints may have been missed.
+        elif message["type"] == "message":
+            sender, users, limits = json.loads(message["data"])
+            if sender != self._name:
+                hub.notice(Changes(users=set(users), limits=limits))
