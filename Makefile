@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test lint bench
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ run: .venv/runnable
 
 test: install
 	scripts/loopback-only $(BIN)/pytest $(ARGS)
+
+bench: .venv/runnable
+	scripts/loopback-only $(BIN)/python -m benchmarks $(ARGS)
 
 # Loading the settings creates a data folder, so the checks get one of their own.
 lint: export ULLAGE_HOME := $(CURDIR)/.venv/lint-home

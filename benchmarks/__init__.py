@@ -1,0 +1,1 @@
+"""`make bench`: the product and its baselines side by side, on loopback."""

@@ -1,6 +1,7 @@
 """Starts the server's background work, once, on the event loop that serves requests."""
 
 import asyncio
+import gc
 import threading
 from functools import cache, partial
 
@@ -24,7 +25,7 @@ DRAIN_SECONDS = 10.0
 @cache
 def start() -> Tasks:
     loop, tasks, resolver = asyncio.get_running_loop(), Tasks(), Resolver(writer)
-    threading.Thread(target=catalog.preload, daemon=True).start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     listeners = [resolver.notice, hub.notice]
     if settings.ULLAGE_REDIS_URL:
         from sessions_app.live.relay import Relay
@@ -45,6 +46,13 @@ def start() -> Tasks:
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
     return tasks
+
+
+def _warm_up() -> None:
+    catalog.preload()
+    # Otherwise every batch of events makes the collector walk Django and the catalog again.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 async def drain() -> None:

@@ -1,7 +1,7 @@
 """What saved runs hold beyond the requests that the ledger can identify.
 
 A saved run names its own requests by id. Its usage counter also holds those of nested runs that
-have finished, with token counts and a position but no id. They are unattributed until a request
+have finished, with token counts but no id. They are unattributed until a request
 with the same counts turns up in the run's family.
 """
 
@@ -15,7 +15,7 @@ from sessions_app.core.ledger import Counts, total
 @dataclass(frozen=True, slots=True)
 class Remainder:
     unnamed: dict[str, Counts] = field(default_factory=dict)
-    """By their place in the run, which is the same in every checkpoint that holds them."""
+    """By size and by how many of that size came before, as in every checkpoint that holds them."""
     lump: Counts = field(default_factory=Counts)
     """What the totals hold that is not listed even without an id."""
 
@@ -29,19 +29,18 @@ def remainder(
     if not entries:
         return Remainder(lump=totals.beyond(total(counts for _, counts in named)))
 
+    # What comes before the run's first request is another run's, on a shared counter. A counter
+    # that was reset on resuming starts at a later request than the run does.
+    sizes = [_size(counts) for _, counts in named]
+    start = next((n for n, entry in enumerate(entries) if _size(entry) in sizes), None)
     unnamed = {}
-    waiting = list(named)
-    after, steps = None, 0
-    for entry in entries:
-        # A counter that was reset on resuming starts at a later request than the run does.
-        candidates = waiting[:1] if after else waiting
-        found = next((n for n, (_, c) in enumerate(candidates) if _size(c) == _size(entry)), None)
-        if found is not None:
-            after, steps, waiting = waiting[found][0], 0, waiting[found + 1 :]
-        # What comes before the run's first request is another run's, on a shared counter.
-        elif after and entry.tokens:
-            steps += 1
-            unnamed[f"{after}+{steps}:{entry.input}/{entry.output}"] = entry
+    if start is not None:
+        first = sizes.index(_size(entries[start]))
+        spare = Counter(sizes[first:])
+        for entry in entries[start:]:
+            spare[size := _size(entry)] -= 1
+            if spare[size] < 0 and entry.tokens:
+                unnamed[f"{named[first][0]}:{entry.input}/{entry.output}#{-spare[size]}"] = entry
     return Remainder(unnamed, totals.beyond(total(entries)))
 
 

@@ -70,7 +70,6 @@ class Totals:
     """Always equal to a recount from the session's rows."""
 
     rows: Counts = field(default_factory=Counts)
-    restored_rows: int = 0
     estimate: int = 0
     unpriced: dict[str, int] = field(default_factory=dict)
     """How many requests each model without a price has."""
@@ -99,12 +98,9 @@ class Totals:
         """None, and not zero, when no request has a price."""
         return dollars(self.estimate) if self.has_priced_rows else None
 
-    def count_row(
-        self, counts: Counts, model: str, cost: int | None, restored: bool, *, sign: int = 1
-    ) -> None:
+    def count_row(self, counts: Counts, model: str, cost: int | None, *, sign: int = 1) -> None:
         """Add a request's row or, with a sign of -1, take it out again."""
         self.rows = self.rows + counts if sign > 0 else self.rows - counts
-        self.restored_rows += sign * restored
         if cost is not None:
             self.estimate += sign * cost
         elif left := self.unpriced.get(model, 0) + sign:

@@ -18,6 +18,8 @@ class Rate:
         return round(dollars_a_million.scaleb(6))
 
     def at(self, input_tokens: int) -> int:
+        if not self.tiers:
+            return self.base
         return next(
             (rate for start, rate in reversed(self.tiers) if input_tokens > start), self.base
         )
@@ -44,4 +46,7 @@ class Rates:
             (counts.output - reasoned, self.output),
             (reasoned, self.reasoning or self.output),
         )
-        return self.per_request + sum(tokens * rate.at(counts.input) for tokens, rate in parts)
+        cost = self.per_request
+        for tokens, rate in parts:
+            cost += tokens and tokens * rate.at(counts.input)
+        return cost

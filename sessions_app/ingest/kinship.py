@@ -42,5 +42,6 @@ def fork(
     session.forked_from_id, session.forked_after = origin.pk, after or ""
     session.forked_at, session.forked_position = at, origin.last_position
     batch.book.affected.add(session.pk)
+    batch.book.cede_to_origins(session)
     row = batch.book.find(session.user_id, after) if after else None
     batch.signal(session, Forked(origin.meter, row.counts.tokens if row and row.context else None))

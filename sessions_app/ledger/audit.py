@@ -24,7 +24,7 @@ def discrepancies(session: Session) -> Iterator[str]:
         turns_counted=session.totals.turns_counted, charges_counted=session.totals.charges_counted
     )
     for row in session.requests.iterator():
-        counted.count_row(row.counts, row.model, row.cost, row.restored)
+        counted.count_row(row.counts, row.model, row.cost)
     for turn in session.turns.iterator():
         counted.count_turn(turn.counts, turn.lower_bound)
     for claim, share in claims.shares(set(session.claims.values_list("user", "first_request"))):

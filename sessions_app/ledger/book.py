@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from sessions_app.core.ledger import Counts
 from sessions_app.database import Table, columns_of
@@ -32,6 +32,7 @@ class Book:
         self._by_pk: dict[int, Request] = {}
         self._by_key: dict[tuple[int, str], Request] = {}
         self._by_second_key: dict[tuple[int, str], Request] = {}
+        self._restored_until: dict[int, datetime | None] = {}
         self._unsaved: dict[int, Request] = {}
         self._notes: defaultdict[type[Usage], list[Usage]] = defaultdict(list)
 
@@ -43,8 +44,10 @@ class Book:
         for user_id, wanted in keys.items():
             for start in range(0, len(wanted), _KEYS_PER_QUERY):
                 some = wanted[start : start + _KEYS_PER_QUERY]
-                either = Q(user=user_id, key__in=some) | Q(user=user_id, second_key__in=some)
-                self.held(Request.objects.filter(either))
+                theirs = Request.objects.filter(user=user_id)
+                self.held(theirs.filter(key__in=some))
+                if (with_second_key := theirs.filter(second_key__gt="")).exists():
+                    self.held(with_second_key.filter(second_key__in=some))
 
     def find(self, user_id: int, key: str) -> Request | None:
         return self._by_key.get((user_id, key)) or self._by_second_key.get((user_id, key))
@@ -52,8 +55,9 @@ class Book:
     def report(self, session: Session, call: events.Request, at: datetime) -> tuple[Request, bool]:
         """The request's row, and whether this is the first live report of it."""
         row = self._known(session.user_id, call)
-        if row is None and call.provisional and session.totals.restored_rows:
-            row = self._same_size(session.requests.filter(restored=True), call)
+        if row is None and call.provisional and self._has_restored_since(session.user_id, at):
+            saved_later = Request.objects.filter(user=session.user_id, restored=True, at__gte=at)
+            row = self._same_size(saved_later, call, prefer=session)
             if row:
                 row.second_key = call.request
         if row is None:
@@ -70,6 +74,8 @@ class Book:
                 self._place(row, session)
                 row.at, row.context, row.restored = at, call.context, False
                 row.model = call.model or row.model or _model_of(session)
+            elif row.session_id != session.pk:
+                row.also_reported_by = row.also_reported_by or session.pk
         return row, first_report
 
     def restore(
@@ -81,6 +87,7 @@ class Book:
             unidentified = Request.objects.filter(user=session.user_id, provisional=True)
             row = self._same_size(unidentified, call, prefer=session)
         if row is None:
+            self._restored_until[session.user_id] = datetime.max.replace(tzinfo=UTC)
             return self._new(session, call, at, restored=True, named=named)
         with self._editing(row):
             if row.provisional and row.key != call.request:
@@ -89,6 +96,16 @@ class Book:
             row.named |= named
             row.at = min(row.at, at) if row.restored else row.at
         return row
+
+    def cede_to_origins(self, fork: Session) -> None:
+        """Copied history that a fork reported before it was known to be a fork."""
+        if fork.totals.rows.requests:
+            self.flush()
+            origins = {origin.pk: origin for origin in self._sessions.origins_of(fork)}
+            for row in self.held(fork.requests.filter(also_reported_by__in=origins).order_by("pk")):
+                with self._editing(row):
+                    self._place(row, origins[row.also_reported_by or 0])
+                    row.also_reported_by = None
 
     def fill_in_labels(self, session: Session) -> None:
         """Rows that came before their session's `open` get its labels once those are known."""
@@ -168,6 +185,8 @@ class Book:
         self._count(twin, sign=-1)
         self._unsaved.pop(id(twin), None)
         del self._by_key[user_id, twin.key]
+        if twin.second_key:
+            self._by_second_key[user_id, twin.second_key] = row
         if twin.pk:
             twin.delete()
         with self._editing(row):
@@ -175,29 +194,39 @@ class Book:
             row.second_key, row.model = twin.key, row.model or twin.model
         return row
 
+    def _has_restored_since(self, user_id: int, at: datetime) -> bool:
+        """A call made after a run was saved cannot be in it, which spares live calls a search."""
+        if user_id not in self._restored_until:
+            restored = Request.objects.filter(user=user_id, restored=True)
+            self._restored_until[user_id] = restored.aggregate(newest=Max("at"))["newest"]
+        newest = self._restored_until[user_id]
+        return newest is not None and at <= newest
+
     def _same_size(
         self, rows: QuerySet[Request], call: events.ModelCall, prefer: Session | None = None
     ) -> Request | None:
         """Where one side has no real id, a request can be recognised only by its counts."""
         self.flush()
-        alike = self.held(rows.filter(input=call.input, output=call.output).order_by("pk")[:100])
+        same = rows.filter(input=call.input, output=call.output, cache_read=call.cache_read or 0)
+        alike = self.held(same.order_by("pk")[:100])
         own = [row for row in alike if prefer and row.session_id == prefer.pk]
         return next(iter(own or alike), None)
 
     def _new(
         self, session: Session, call: events.ModelCall, at: datetime, **flags: bool
     ) -> Request:
-        row = Request(user_id=session.user_id, key=call.request, at=at, **flags)
-        self._place(row, session)
-        _raise_to(row, call)
         # A saved run that names no model may have used any.
-        row.model = row.model or ("" if row.restored else _model_of(session))
+        model = call.model or ("" if flags.get("restored") else _model_of(session))
+        keys = {"key": call.request, "second_key": call.http_request or ""}
+        row = Request.blank(user_id=session.user_id, at=at, model=model, **keys, **flags)
+        row.set_counts(Counts.of(call))
+        self._place(row, session)
         self._enter(row)
         return row
 
     def _place(self, row: Request, session: Session) -> None:
         session.last_position += 1
-        row.session_id, row.position = session.pk, session.last_position
+        row.session_id, row.position = session.id, session.last_position
         meter = session.meter
         row.provider, row.project, row.agent = meter.provider, meter.project, meter.agent
 
@@ -217,12 +246,12 @@ class Book:
         session = self._sessions.one(row.session_id)
         totals = session.totals
         standing = (totals.rows.requests == 0, totals.has_priced_rows)
-        totals.count_row(row.counts, row.model, row.cost, row.restored, sign=sign)
+        totals.count_row(row.counts, row.model, row.cost, sign=sign)
         if standing != (totals.rows.requests == 0, totals.has_priced_rows):
             self.regrouped.add(session.id)
         self.tallies.count(row, sign)
         self._sessions.touch(session)
-        self.affected.add(session.pk)
+        self.affected.add(session.id)
 
     def _index(self, row: Request) -> None:
         self._by_key[row.user_id, row.key] = row

@@ -33,7 +33,9 @@ def standing(session: Session, subagents: Subagents | None = None) -> Standing |
         return None
     subagents = subagents or Subagents([session])
     tokens = (session.totals.own + subagents.usage(session)).tokens
-    return Standing(budget, tokens, subagents.cost(session).get(budget.currency, Decimal(0)))
+    costs = subagents.cost(session).items()
+    alike = (amount for name, amount in costs if name.casefold() == budget.currency.casefold())
+    return Standing(budget, tokens, sum(alike, Decimal(0)))
 
 
 def reason_to_stop(session: Session | None) -> str | None:

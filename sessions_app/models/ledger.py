@@ -1,8 +1,10 @@
 from decimal import Decimal
+from functools import cache
 
 from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models.base import ModelState
 
 from sessions_app.core.ledger import COUNT_NAMES, PICO, Counts, dollars
 from ullage.wire import MAX_COST, MAX_NAME_LENGTH
@@ -75,20 +77,35 @@ class Request(Usage):
     restored = models.BooleanField(default=False, help_text="Known from a saved run alone.")
     provisional = models.BooleanField(default=False, help_text="Its key was made up.")
     named = models.BooleanField(default=False, help_text="A saved run's counter identifies it.")
+    also_reported_by = models.BigIntegerField(null=True, help_text="Another session's id.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_request")]
         indexes = [
-            models.Index(fields=["user", "second_key"], name="request_second_key"),
+            models.Index(
+                fields=["user", "second_key"],
+                condition=models.Q(second_key__gt=""),
+                name="request_second_key",
+            ),
             models.Index(
                 fields=["user", "input"],
                 condition=models.Q(provisional=True),
                 name="request_provisional",
             ),
+            models.Index(
+                fields=["user", "at"], condition=models.Q(restored=True), name="request_restored"
+            ),
         ]
 
     def __str__(self) -> str:
         return self.key
+
+    @classmethod
+    def blank(cls, **values: object) -> "Request":
+        """`Request(**values)` at a tenth of the cost, since one is made for every event."""
+        row = object.__new__(cls)
+        row.__dict__ = {**_defaults_of_request(), **values, "_state": ModelState()}
+        return row
 
     @property
     def estimated(self) -> Decimal | None:
@@ -96,6 +113,11 @@ class Request(Usage):
 
     def share(self) -> tuple[str, str, int]:
         return ("unpriced", "", 0) if self.cost is None else ("priced", "USD", self.cost)
+
+
+@cache
+def _defaults_of_request() -> dict[str, object]:
+    return vars(Request())
 
 
 class Turn(Usage):

@@ -73,10 +73,10 @@ def test_a_budget_covers_subagents_and_an_agent_cannot_lift_it(api, api_for, adm
     assert api_for(member).http.put(path, json={}).status_code == 404
     assert api.http.put(path, json={"token": 5}).status_code == 422
 
-    api.http.put(path, json={"cost": "0.50"})
+    api.http.put(path, json={"cost": "0.50", "currency": "usd"})
     assert not stops("s")
     api.send(reading(1, cost={"amount": 0.5, "currency": "USD"}))
-    assert "0.5 USD is spent" in agent.get("/budget", source="laptop", session="s")["reason"]
+    assert "0.5 usd is spent" in agent.get("/budget", source="laptop", session="s")["reason"]
     assert api.http.put(path, json={}).json() is None
     assert not stops("s")
 

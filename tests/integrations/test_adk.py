@@ -2,7 +2,7 @@ import asyncio
 from typing import Any
 
 import pytest
-from google.adk.agents import LlmAgent, LoopAgent
+from google.adk.agents import LlmAgent, LoopAgent, ParallelAgent
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.apps.app import App, EventsCompactionConfig, ResumabilityConfig
 from google.adk.models.base_llm import BaseLlm
@@ -11,6 +11,7 @@ from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.tools import AgentTool, LongRunningFunctionTool
 from google.genai import types
+from pydantic import BaseModel
 
 from tests.support import eventually
 from ullage.integrations.adk import UllagePlugin
@@ -187,7 +188,7 @@ def test_a_spent_budget_stops_a_resumed_run_as_it_stops_a_new_one(world, set_bud
     )
     before = world.calls
     for events in (world.run(**resuming), world.run(message="a long prompt " * 200)):
-        assert any(event.custom_metadata == {"ullage": "BUDGET_SPENT"} for event in events)
+        assert any(event.error_code == "BUDGET_SPENT" for event in events)
     assert world.calls == before
 
 
@@ -197,6 +198,35 @@ def test_a_spent_budget_ends_an_endless_loop(world, reporter, set_budget):
     set_budget(NAME, tokens=2500)
     world.run()
     assert world.calls == 2
+
+
+def test_a_spent_budget_stops_the_summariser_and_suits_an_output_schema(
+    world, reporter, set_budget
+):
+    class Verdict(BaseModel):
+        approved: bool
+
+    world.run(message="a long prompt " * 200)
+    world.root = world.agent("root", output_schema=Verdict, output_key="verdict")
+    early = EventsCompactionConfig(token_threshold=100, event_retention_size=0)
+    world.app_options["events_compaction_config"] = early
+    set_budget(NAME, tokens=1)
+    assert world.run()[0].error_code == "BUDGET_SPENT"
+    assert world.calls == 1
+
+
+def test_agents_side_by_side_keep_their_models_and_a_cached_answer_is_free(api, world):
+    usage = types.GenerateContentResponseUsageMetadata(prompt_token_count=5)
+    cached = LlmResponse(content=types.ModelContent("known"), usage_metadata=usage)
+    agents = [
+        world.agent("a"),
+        world.agent("b"),
+        world.agent("c", before_model_callback=lambda **_: cached),
+    ]
+    world.root = ParallelAgent(name="all", sub_agents=agents)
+    world.run()
+    assert_exact(api, world)
+    assert sorted(row["model"] for row in api.items("requests", NAME)) == ["a-model", "b-model"]
 
 
 def test_a_labeller_that_raises_does_not_fail_the_run(api, world):

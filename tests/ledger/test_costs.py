@@ -60,6 +60,12 @@ def test_a_request_that_comes_before_its_open_gets_the_sessions_model(ledger):
     assert ledger.total().requests == 1
 
 
+def test_a_provider_named_late_still_makes_its_requests_unpriced(ledger):
+    Provider.objects.create(name="box", kind="vllm", url="http://127.0.0.1:1")
+    ledger.send(request("a", model="gpt-5")).send(event("open", provider="box"))
+    assert (ledger.total().requests, ledger.session().totals.estimated) == (1, None)
+
+
 def test_an_admins_price_holds_for_its_provider_from_its_day(ledger):
     Price.objects.create(model="mine", input=1, output=0)
     Price.objects.create(model="Mine", input=2, output=0, since=date(2026, 6, 1))

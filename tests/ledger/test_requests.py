@@ -81,6 +81,31 @@ def test_a_fork_may_come_before_its_origin_and_repeat_its_history(ledger):
     assert ledger.total().requests == 2
 
 
+@pytest.mark.parametrize(
+    "events",
+    list(
+        permutations(
+            [
+                request("r"),
+                request("r", 100, "fork"),
+                event("open", "fork", forked_from="s", forked_after="r"),
+            ]
+        )
+    ),
+)
+def test_a_request_that_a_fork_and_its_origin_both_report_is_the_origins(ledger, events):
+    ledger.send(*events)
+    assert (ledger.figures(), ledger.figures("fork")) == ((100, 0, 0), (0, 100, 0))
+    assert ledger.total().requests == 1
+
+
+def test_a_row_merged_away_stays_away(ledger):
+    ledger.send(
+        request("a", http_request="b"), request("c"), request("c", http_request="a"), request("b")
+    )
+    assert ledger.total().requests == 1
+
+
 def test_subagents_nest_at_any_depth_in_any_order(ledger):
     ledger.send(request("r3", 300, "grandchild"), event("open", "grandchild", parent="child"))
     ledger.send(event("open", "child", parent="s"), request("r2", 20, "child"), request("r1", 1))

@@ -6,6 +6,7 @@ import pytest
 from sessions_app.core.ledger import Counts
 from tests.support import DATA, event
 from tests.support.ledger import request
+from tests.support.meters import stamp
 from ullage import importer
 
 STATES = DATA / "run-states"
@@ -75,6 +76,17 @@ def test_checkpoints_that_share_a_finished_nested_run_count_it_once(ledger):
     assert ledger.total() == Counts(4, 4321, 4)
 
 
+def test_a_call_made_after_a_run_was_saved_is_not_taken_for_one_in_it(ledger):
+    ledger.send(saved("s", {"real": 50}, entries=[50]))
+    assert ledger.send(request("span", 50, provisional=True)).total().requests == 2
+
+
+def test_calls_that_all_have_the_same_counts_are_still_counted_once(ledger):
+    ledger.send(saved("paused", {"a": 5}, entries=[5, 5]))
+    ledger.send(event("open", "inner", parent="paused"), request("b", 5, "inner"))
+    assert ledger.send(saved("done", {"a": 5, "d": 5}, entries=[5] * 4)).total().requests == 4
+
+
 def test_what_a_shared_counter_held_before_the_run_is_not_claimed(ledger):
     assert ledger.send(saved("s", {"a": 1}, entries=[999, 1])).total() == Counts(1, 1, 1)
 
@@ -88,7 +100,8 @@ def test_a_counter_with_no_entries_is_one_lump_that_shrinks_too(ledger):
 
 @pytest.mark.parametrize("live_first", [True, False])
 def test_a_call_reported_without_its_real_id_is_recognised_by_its_counts(ledger, live_first):
-    frames = [request("span-1", 50, provisional=True), saved("s", {"real": 50}, entries=[50])]
+    live = request("span-1", 50, provisional=True, at=stamp(0))
+    frames = [live, saved("imported", {"real": 50}, entries=[50])]
     for frame in (frames if live_first else frames[::-1]) * 2:
         ledger.send(frame)
     ledger.send(request("span-2", 50, provisional=True))

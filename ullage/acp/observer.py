@@ -2,9 +2,9 @@
 
 import json
 import logging
-import queue
 import threading
-from contextlib import suppress
+import time
+from collections import deque
 
 from ullage.acp.translator import Side, Translator
 from ullage.reporter import Reporter
@@ -12,33 +12,49 @@ from ullage.reporter import Reporter
 log = logging.getLogger("ullage")
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
-MAX_WAITING_CHUNKS = 4096
+MAX_WAITING_CHUNKS = 8192
+GATHER_SECONDS = 0.01
 
 
 class Observer:
     def __init__(self, translator: Translator, reporter: Reporter) -> None:
         self._translator = translator
         self._reporter = reporter
-        self._chunks: queue.Queue[tuple[Side, bytes] | None] = queue.Queue(MAX_WAITING_CHUNKS)
+        self._chunks: deque[tuple[Side, bytes]] = deque()
+        self._has_chunks = threading.Event()
+        self._finishing = False
         self._unfinished: dict[Side, bytearray] = {"client": bytearray(), "agent": bytearray()}
         self._thread = threading.Thread(target=self._run, name="ullage-observer", daemon=True)
         self._thread.start()
 
     def see(self, side: Side, chunk: bytes) -> None:
         # Missing a line is better than holding up the agent.
-        with suppress(queue.Full):
-            self._chunks.put_nowait((side, chunk))
+        if len(self._chunks) < MAX_WAITING_CHUNKS:
+            self._chunks.append((side, chunk))
+        if not self._has_chunks.is_set():
+            self._has_chunks.set()
 
     def finish(self) -> None:
         """Read what is left, then close the agent's sessions."""
-        self._chunks.put(None)
+        self._finishing = True
+        self._has_chunks.set()
         self._thread.join()
+        self._read_waiting()
         self._translate("agent", self._unfinished["agent"])
         for event in self._translator.finish():
             self._reporter.send(event)
 
     def _run(self) -> None:
-        for side, chunk in iter(self._chunks.get, None):
+        while not self._finishing:
+            self._has_chunks.wait()
+            # Waking for every chunk would take the interpreter from the relay in mid-trip.
+            time.sleep(GATHER_SECONDS)
+            self._has_chunks.clear()
+            self._read_waiting()
+
+    def _read_waiting(self) -> None:
+        while self._chunks:
+            side, chunk = self._chunks.popleft()
             line = self._unfinished[side]
             *ends, rest = chunk.split(b"\n")
             for end in ends:

@@ -51,6 +51,10 @@ _tool_call: ContextVar[_ToolCall | None] = ContextVar("ullage_tool_call", defaul
 @dataclass(slots=True)
 class _Run:
     model: str | None = None
+    models: dict[str, str | None] = field(default_factory=dict)
+    """What each agent last asked, since agents may run side by side."""
+    unanswered: set[str] = field(default_factory=set)
+    """Agents whose call has not reached a model. Another callback may answer it from a cache."""
     failed: bool = False
     stopped: bool = False
     streaming: dict[str, Event] = field(default_factory=dict)
@@ -113,8 +117,7 @@ class UllagePlugin(BasePlugin):
             name, agent="adk", provider=self._provider, project=session.app_name, parent=parent
         )
         self.reporter.state(name, "working")
-        if invocation_context.events_compaction_config:
-            self._compactions.follow(name, session)
+        await self._mind_compactions(name, invocation_context)
 
     @_harmless
     async def before_model_callback(
@@ -126,12 +129,21 @@ class UllagePlugin(BasePlugin):
         if self._budget and (reason := await self._budget.reason_to_stop(name)):
             run.stopped = True
             callback_context.actions.escalate = True  # Or a LoopAgent would ask for ever.
-            message = types.Content(role="model", parts=[types.Part(text=f"Stopped: {reason}.")])
-            return LlmResponse(content=message, custom_metadata={"ullage": BUDGET_SPENT})
+            # With no text, which an agent that has an output schema would try to parse.
+            return LlmResponse(error_code=BUDGET_SPENT, error_message=reason)
+        run.models[callback_context.agent_name] = llm_request.model
+        run.unanswered.add(callback_context.agent_name)
         if llm_request.model != run.model:
             run.model = llm_request.model
             self.reporter.configure(name, model=run.model)
         return None
+
+    @_harmless
+    async def after_model_callback(
+        self, *, callback_context: CallbackContext, llm_response: LlmResponse
+    ) -> None:
+        if run := self._runs.get(callback_context.invocation_id):
+            run.unanswered.discard(callback_context.agent_name)
 
     @_harmless
     async def before_tool_callback(
@@ -151,41 +163,50 @@ class UllagePlugin(BasePlugin):
                 run.streaming[event.id] = event
             return
         chunk = run.streaming.pop(event.id, None)
-        self._report(invocation_context.session, event if event.usage_metadata else chunk or event)
+        if event.author not in run.unanswered:
+            counted = event if event.usage_metadata else chunk or event
+            self._report(invocation_context.session, run, counted)
         if event.error_code or event.usage_metadata:
             run.failed = bool(event.error_code)
 
     @_harmless
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        self._end(invocation_context, failed=False)
+        await self._end(invocation_context, failed=False)
 
     @_harmless
     async def on_run_error_callback(
         self, *, invocation_context: InvocationContext, error: Exception
     ) -> None:
-        self._end(invocation_context, failed=True)
+        await self._end(invocation_context, failed=True)
 
     @_harmless
     async def close(self) -> None:
         self._compactions.scan()
 
-    def _report(self, session: Session, event: Event) -> None:
-        for translated in saved.Event.model_validate(event).translate(_identify(session)[0]):
+    def _report(self, session: Session, run: _Run, event: Event) -> None:
+        read = saved.Event.model_validate(event)
+        read.model_version = read.model_version or run.models.get(event.author)
+        for translated in read.translate(_identify(session)[0]):
             self.reporter.send(translated)
 
-    def _end(self, context: InvocationContext, *, failed: bool) -> None:
+    async def _mind_compactions(self, name: str, context: InvocationContext) -> None:
+        """The summariser is a model call that passes no callback, before a turn or after a run."""
+        if not context.events_compaction_config:
+            return
+        self._compactions.follow(name, context.session)
+        if self._budget and await self._budget.reason_to_stop(name):
+            context.events_compaction_config = None
+
+    async def _end(self, context: InvocationContext, *, failed: bool) -> None:
         run = self._runs.pop(context.invocation_id, None) or _Run()
         name, parent = _identify(context.session)
         for chunk in run.streaming.values():
-            self._report(context.session, chunk)
+            self._report(context.session, run, chunk)
         if run.stopped:
-            # The summariser is a model call too, and passes no callback.
-            context.events_compaction_config = None
             self.reporter.state(name, "idle", "cancelled")
         else:
             self.reporter.state(name, "idle", "failed" if failed or run.failed else "completed")
-        if context.events_compaction_config:
-            self._compactions.follow(name, context.session)
+        await self._mind_compactions(name, context)
         if parent:
             self.reporter.close(name)
 

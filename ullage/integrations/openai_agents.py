@@ -131,6 +131,7 @@ class UllageProcessor(TracingProcessor):
             if place.run is None:
                 self._open(session)
             self._report_call(session, span)
+            session.failed = span.error is not None  # Until a retry succeeds.
         elif kind in ("task", "agent", "turn") and span.error:
             session.failed = True
         if place.run == span.span_id:

@@ -1,0 +1,18 @@
+import sys
+
+from benchmarks import ingest, latency, scale
+
+GROUPS = {
+    "ingest": ingest.throughput,
+    "push": latency.push,
+    "scale": scale.pages,
+    "memory": ingest.memory,
+    "tap": latency.tap,
+}
+
+if unknown := set(sys.argv[1:]) - set(GROUPS):
+    sys.exit(f"unknown: {', '.join(unknown)}; choose among {', '.join(GROUPS)}")
+print("| Measure | Ullage | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|")
+for name in sys.argv[1:] or GROUPS:
+    for result in GROUPS[name]():
+        print(result, flush=True)

@@ -1,0 +1,91 @@
+"""Starting the product, or a baseline, in a scratch folder."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass
+class Running:
+    folder: Path
+    port: int
+    pid: int
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def socket_url(self, path: str) -> str:
+        return f"ws://127.0.0.1:{self.port}{path}"
+
+    def signed_in(self) -> httpx.Client:
+        client = httpx.Client(base_url=self.url, trust_env=False, timeout=120)
+        client.get(ullage(self.folder, "login-link"))
+        return client
+
+    def memory_mib(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
+
+
+def environment(folder: Path) -> dict[str, str]:
+    home = {"HOME": str(folder), "ULLAGE_HOME": str(folder / "ullage")}
+    return {"PATH": os.environ["PATH"], "ULLAGE_RETENTION_DAYS": "0", **home}
+
+
+def ullage(folder: Path, *arguments: str) -> str:
+    command = [str(BIN / "ullage"), *arguments]
+    return subprocess.check_output(command, env=environment(folder), text=True).strip()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ullage-bench-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def product(folder: Path) -> Iterator[Running]:
+    token = ullage(folder, "token", "create", "bench", "--scope", "admin")
+    with _started(folder, [str(BIN / "ullage"), "serve", "--port"]) as server:
+        server.headers = {"Authorization": f"Bearer {token}"}
+        yield server
+
+
+@contextmanager
+def baseline(folder: Path, name: str) -> Iterator[Running]:
+    command = [str(BIN / "daphne"), "-v0", f"benchmarks.baselines:{name}", "--port"]
+    with _started(folder, command) as server:
+        yield server
+
+
+@contextmanager
+def _started(folder: Path, command: list[str]) -> Iterator[Running]:
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        port = trial.getsockname()[1]
+    process = subprocess.Popen(
+        [*command, str(port)], env=environment(folder), stdout=subprocess.DEVNULL
+    )
+    try:
+        for _ in range(600):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        time.sleep(1.5)  # Lets the catalog load.
+        yield Running(folder, port, process.pid)
+    finally:
+        process.terminate()
+        process.wait(60)
