@@ -109,7 +109,8 @@ def database(name: str, default_file: Path) -> dict[str, Any]:
         "NAME": path,
         "OPTIONS": {
             # FULL, because an acknowledged event must survive a power cut.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+            "PRAGMA cache_size=-8000; PRAGMA wal_autocheckpoint=8000",
             "transaction_mode": "IMMEDIATE",
             "timeout": 5,
         },

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
@@ -39,7 +39,8 @@ class Table:
         quote = self._database.ops.quote_name
         self._name = quote(model._meta.db_table)
         self._columns = [quote(field.column or "") for field in fields]
-        self.values_of: Callable[[Model], Sequence[Any]] = attrgetter(*names)
+        pick = itemgetter(*names)  # Past the model's descriptors.
+        self.values_of: Callable[[Model], Sequence[Any]] = lambda row: pick(vars(row))
         self._adapters = [
             (index, self._adapter(field))
             for index, field in enumerate(fields)

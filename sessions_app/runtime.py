@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import threading
 from functools import cache, partial
 
@@ -52,7 +53,9 @@ def _warm_up() -> None:
     catalog.preload()
     # Otherwise every batch of events makes the collector walk Django and the catalog again.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
+    # A thread gives up the interpreter at every database call, and waits this long to get it back.
+    sys.setswitchinterval(0.001)
 
 
 async def drain() -> None:

@@ -6,6 +6,24 @@ from django.db import connection
 from sessions_app.models import Provider, Token
 from tests.support.provider import MockProvider, vllm_models
 from tests.support.server import Api, Server
+from tests.support.services import Postgres
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(tmp_path_factory):
+    if not settings.ON_POSTGRES:
+        yield
+        return
+    postgres = Postgres(tmp_path_factory.mktemp("postgres")).start()
+    settings.DATABASES["default"]["PORT"] = postgres.port
+    yield
+    postgres.stop()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """It is in a scratch folder anyway, and the writer's thread never lets go of it."""
+    return True
 
 
 @pytest.fixture
@@ -21,7 +39,10 @@ def member(admin):
 @pytest.fixture
 def unstarted_server(admin, tmp_path):
     """It shares the tests' database, so that they can set up and inspect rows directly."""
-    database = f"sqlite:///{connection.settings_dict['NAME']}"
+    pattern = (
+        "postgres://ullage@127.0.0.1:{PORT}/{NAME}" if settings.ON_POSTGRES else "sqlite:///{NAME}"
+    )
+    database = pattern.format(**connection.settings_dict)
     server = Server(tmp_path, ULLAGE_DATABASE_URL=database, ULLAGE_SECRET_KEY=settings.SECRET_KEY)
     yield server
     server.stop()

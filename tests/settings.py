@@ -13,8 +13,13 @@ os.environ["ULLAGE_HOME"] = f"{_scratch}/ullage"
 # Playwright keeps an event loop on the tests' thread, which Django would take for a mistake.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
+ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgres"
+if ON_POSTGRES:
+    # `conftest.py` starts the server and fills in its port.
+    os.environ["ULLAGE_DATABASE_URL"] = "postgres://ullage@127.0.0.1/ullage"
+
 from dashboard.settings import *  # noqa: E402, F403
 from dashboard.settings import DATABASES  # noqa: E402
 
-# A file, which the servers that the tests start can share.
-DATABASES["default"]["TEST"] = {"NAME": f"{_scratch}/tests.sqlite3"}
+# Not in memory, so that the servers that the tests start can share it.
+DATABASES["default"]["TEST"] = {"NAME": "tests" if ON_POSTGRES else f"{_scratch}/tests.sqlite3"}

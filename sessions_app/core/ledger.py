@@ -6,7 +6,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from decimal import Decimal
-from operator import add, sub
+from operator import sub
 
 from ullage.events import TokenCounts
 
@@ -14,7 +14,8 @@ PICO = 10**12
 """Estimates are whole numbers of 10⁻¹² dollars, so a million tokens have six decimal places."""
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed in place, but not frozen: that would double the cost of making one.
+@dataclass(slots=True)
 class Counts:
     requests: int = 0
     input: int = 0
@@ -37,7 +38,14 @@ class Counts:
         return self.requests, self.input, self.output, *details
 
     def __add__(self, other: "Counts") -> "Counts":
-        return self._with(add, other)
+        return Counts(
+            self.requests + other.requests,
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.reasoning + other.reasoning,
+        )
 
     def __sub__(self, other: "Counts") -> "Counts":
         return self._with(sub, other)

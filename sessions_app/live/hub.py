@@ -13,7 +13,7 @@ from sessions_app.pages.base import Fragment, LivePage
 TICK_SECONDS = 0.05
 REFRESH_SECONDS = 10.0
 """Time alone changes a page too, as when a session stops being recent."""
-MAX_BUSY_SHARE = 0.25
+MAX_BUSY_SHARE = 0.5
 """A page that is slow to render is rendered less often, so that ingest keeps the processor."""
 
 

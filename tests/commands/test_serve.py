@@ -56,6 +56,8 @@ def test_a_busy_port_gives_one_line(fresh):
         ("ULLAGE_DEFAULT_LIMIT", "128K"),
         ("ULLAGE_PUBLIC_URL", "ullage.example.com"),
         ("ULLAGE_DATABASE_URL", "nonsense"),
+        ("ULLAGE_REDIS_URL", "localhost:6379"),
+        ("ULLAGE_RETENTION_DAYS", "-1"),
         ("ULLAGE_PROBES", "no-kind"),
         ("ULLAGE_HOME", "/dev/null/ullage"),
     ],
@@ -64,6 +66,23 @@ def test_a_bad_setting_gives_one_line(fresh, name, value):
     result = fresh.run("serve", "--port", "0", env={**fresh.env, name: value})
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert name in result.stderr
+
+
+def test_workers_are_refused_without_postgresql_and_redis(fresh):
+    result = fresh.run("serve", "--port", "0", "--workers", "2")
+    assert result.returncode == 1
+    assert "--workers needs PostgreSQL and Redis" in result.stderr
+
+
+def test_behind_an_https_proxy_the_deploy_checks_are_clean_and_sign_in_works(fresh):
+    fresh.env["ULLAGE_PUBLIC_URL"] = "https://ullage.example.com"
+    result = fresh.run("manage", "check", "--deploy", "--fail-level", "WARNING")
+    assert (result.returncode, result.stderr) == (0, "")
+    path = fresh.start().link.removeprefix("https://ullage.example.com")
+    proxied = {"Host": "ullage.example.com", "X-Forwarded-Proto": "https"}
+    reply = httpx.get(fresh.url + path, headers=proxied, trust_env=False)
+    assert (reply.headers["location"], "; Secure" in reply.headers["set-cookie"]) == ("/", True)
+    assert browser(fresh).get("/healthz").status_code == 200
 
 
 def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):

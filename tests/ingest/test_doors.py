@@ -1,14 +1,12 @@
 import json
-from contextlib import suppress
 
 import pytest
-from django.db import transaction
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import InvalidStatus
 
 from sessions_app.models import Event, Session, Token
 from tests.support import event, eventually, reading
 from tests.support.recordings import EXPECTED, frames
-from tests.support.server import Api, exchange
+from tests.support.server import Api, exchange, replies_until_closed, writes_locked
 from ullage import wire
 
 
@@ -16,25 +14,13 @@ def frame(seq, *events):
     return {"seq": seq, "events": events}
 
 
-def replies_until_closed(socket):
-    replies = []
-    with suppress(ConnectionClosed):
-        while True:
-            replies.append(json.loads(socket.recv(30)))
-    return replies
-
-
 def test_what_is_acknowledged_survives_a_kill(server, api):
     with api.socket() as socket:
         assert exchange(socket, frame(7, reading(1), event("state", state="working"))) == {"ack": 7}
         server.stop(kill=True)
     server.start()
-    session = api.session()
-    assert (session["used"], session["source"], session["state"]) == (
-        1,
-        "test-token",
-        "disconnected",
-    )
+    assert (api.session()["used"], api.session()["source"]) == (1, "test-token")
+    eventually(lambda: api.session()["state"] == "disconnected", 40)
 
 
 def test_a_repeated_id_changes_nothing_through_any_door(api):
@@ -69,7 +55,7 @@ def test_http_names_what_it_refuses(api):
 
 def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(api):
     with api.socket() as socket:
-        with transaction.atomic():  # Holds the write lock, so nothing can be acknowledged.
+        with writes_locked():
             for seq in range(wire.MAX_UNACKED_FRAMES + 50):
                 socket.send(json.dumps(frame(seq, reading(seq))))
             refusal = json.loads(socket.recv(15))
@@ -81,10 +67,10 @@ def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(api):
 
 
 def test_while_the_database_is_locked_nothing_is_acknowledged(api):
-    with api.socket() as socket, transaction.atomic():
+    with api.socket() as socket, writes_locked():
         reply = exchange(socket, frame(1, reading(1)))
     assert reply["retry"]
-    assert "database is locked" in reply["error"]
+    assert "database is unavailable" in reply["error"]
     assert not Session.objects.exists()
 
 

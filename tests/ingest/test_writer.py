@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import pytest
 from django.utils import timezone
@@ -7,7 +8,7 @@ from sessions_app.background import Unavailable
 from sessions_app.ingest.submissions import Sender, Submission
 from sessions_app.ingest.writer import Writer
 from sessions_app.models import Session, Token
-from tests.support import reading
+from tests.support import eventually, reading
 from ullage.events import parse_event
 
 
@@ -38,6 +39,17 @@ def test_whatever_has_queued_is_committed_together(held_writer, submission):
     held_writer.release()
     assert [future.result(15) for future in stored] == [{}] * 50
     assert held_writer.commits == [0, 50]
+
+
+def test_a_flood_from_one_sender_does_not_hold_up_another(held_writer, submission):
+    flood = replace(submission("flood"), sender=Sender(submission("flood").sender.token, "flooder"))
+    flood = replace(flood, events=dict.fromkeys(range(1000), flood.events[0]))
+    order = []
+    for work, name in [(flood, "flood")] * 12 + [(submission("quiet"), "quiet")]:
+        held_writer.submit(work).add_done_callback(lambda _, name=name: order.append(name))
+    held_writer.release()
+    eventually(lambda: len(order) == 13)
+    assert order.index("quiet") == 1
 
 
 def test_a_job_that_meets_a_bug_does_not_fail_its_neighbours(held_writer, submission):

@@ -85,6 +85,18 @@ def test_reports_take_one_cost_for_each_family_and_keep_currencies_apart(ledger)
     assert ledger.total().requests == 1
 
 
+def test_a_period_may_start_and_end_inside_a_day(ledger):
+    times = ["01T05", "01T20", "02T12", "03T03", "03T21"]
+    ledger.send(*(request(t, 10**n, at=f"2026-03-{t}:00:00Z") for n, t in enumerate(times)))
+
+    def between(since, until):
+        period = [datetime.fromisoformat(f"2026-03-{t}:00:00Z") for t in (since, until)]
+        return ledger.report(since=period[0], until=period[1]).total.counts.input
+
+    assert (between("01T20", "03T21"), between("01T04", "01T06")) == (1110, 1)
+    assert (between("01T06", "02T13"), between("03T00", "02T00")) == (110, 0)
+
+
 def test_a_reported_cost_falls_on_the_day_of_each_rise(ledger):
     ledger.send(cost(1, at="2026-03-01T23:00:00Z"), cost(4, at="2026-03-02T00:00:00Z"))
     assert [(day, line.costs["USD"]) for day, line in ledger.report().lines] == [

@@ -1,13 +1,17 @@
 import re
+from itertools import product
 
 import httpx
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
+from django.urls import URLResolver, get_resolver
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from sessions_app.accounts import sign_in_link
 from sessions_app.models import Provider, Session, Token
 from tests.support import event, reading
+from tests.support.ledger import request
 
 
 def signed_in(user):
@@ -76,11 +80,72 @@ def test_a_member_is_pushed_only_their_own_and_only_until_they_sign_out(
     assert "secret-project" not in pushed
 
 
+def test_a_viewer_who_confirms_nothing_is_dropped_and_not_buffered_for(server, api, admin):
+    opens = [event("open", f"s{n}", title="<" * 500, model="<" * 255) for n in range(50)]
+    api.send(*opens)
+    with server.socket("/ws/board", cookie(signed_in(admin)), origin=server.url) as socket:
+        for used in range(1000):
+            api.send(*(reading(used, None, f"s{n}") for n in range(50)))
+            if socket.close_code:
+                break
+    assert socket.close_code == 4429
+
+
 def test_one_who_came_by_link_sets_a_password_and_signs_in_with_it(admin):
     password = "a long enough phrase"
     signed_in(admin).post("/password/", {"new_password1": password, "new_password2": password})
     assert Client().post("/login/", {"username": "admin", "password": "wrong"}).status_code == 200
     assert Client().post("/login/", {"username": "admin", "password": password}).url == "/"
+
+
+def test_guessing_a_password_is_throttled_and_a_link_still_works(admin, member):
+    member.set_password("the right one")
+    member.save()
+
+    def attempt(password):
+        return Client().post("/login/", {"username": "member", "password": password}).status_code
+
+    assert [attempt("wrong") for _ in range(5)] == [200, 200, 200, 200, 429]
+    assert attempt("the right one") == 429
+    assert [Client().get("/login/link/?sesame=wrong").status_code for _ in range(6)] == [403] * 6
+    assert Client().get(sign_in_link(member)).url == "/"
+
+
+def test_every_route_turns_away_an_outsider_and_shows_another_member_nothing(
+    api, api_for, admin, member
+):
+    api.send(
+        event("open", title="classified", provider="classified"),
+        request("classified", model="classified"),
+    )
+    provider = Provider.objects.create(
+        pk=Session.objects.get().pk, name="classified", url="http://127.0.0.1:1"
+    )
+    public = {"/healthz", "/favicon.ico", "/login/", "/api/v1/openapi.json", "/admin/login/"}
+    token = Client(headers=api_for(member).headers)
+    paths = {re.sub(r"<[^>]+>", str(provider.pk), route) for route in routes()}
+    assert len(paths) > 60
+    for path, method in product(paths - public, ["get", "post", "put"]):
+        arguments = (
+            f"{path}?name=m&session=s&source=laptop&group_by=model",
+            {} if method == "get" else {"tokens": 1},
+        )
+        outsider = getattr(Client(), method)(*arguments)
+        assert outsider.status_code in (401, 403, 404, 405) or "login" in outsider.url, path
+        for client in (signed_in(member), token):
+            reply = getattr(client, method)(*arguments)
+            assert reply.status_code < 500, path
+            assert b"classified" not in reply.content, path
+    assert (api.session()["budget"], Provider.objects.get().revision) == (None, 1)
+
+
+def routes(patterns=None, prefix="/"):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, route)
+        elif "(" not in route:
+            yield route
 
 
 def test_the_admin_site_shows_a_token_once_and_revokes_it(server, admin):

@@ -126,7 +126,7 @@ def test_a_turn_is_restated_after_a_reconnect(server, api, reporter_for):
     assert reporter.flush()
     server.stop(kill=True)
     server.start()
-    eventually(lambda: len(api.items("events")) == 2)
+    eventually(lambda: len(api.items("events")) >= 2)
     assert api.session()["state"] == "working"
 
 

@@ -2,10 +2,14 @@ import json
 import os
 import re
 import subprocess
+from contextlib import contextmanager, suppress
 
 import httpx
+from django.db import transaction
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from sessions_app.database import lock_writes
 from tests.support import ULLAGE, eventually, free_port
 
 
@@ -57,6 +61,14 @@ class Server:
             [ULLAGE, *arguments], capture_output=True, text=True, timeout=60, **options
         )
 
+    def api(self):
+        """For a server whose database the test does not share."""
+        return Api(self, self.run("token", "create", "cli", "--scope", "admin").stdout.strip())
+
+    def assert_exact(self):
+        result = self.run("verify")
+        assert result.returncode == 0, result.stdout + result.stderr
+
     def socket(self, path, headers=None, **options):
         url = f"ws://127.0.0.1:{self.port}{path}"
         return connect(url, additional_headers=headers, proxy=None, max_queue=None, **options)
@@ -88,6 +100,10 @@ class Api:
     def session(self, name="s"):
         return next(iter(self.get("/sessions", session=name)["items"]), None)
 
+    def spent(self):
+        total = self.get("/usage")["total"]
+        return total["requests"], total["input"]
+
     def limit(self, name="s"):
         limit = self.session(name)["limit"]
         return limit["tokens"], limit["origin"]
@@ -110,3 +126,18 @@ class Api:
 def exchange(socket, frame):
     socket.send(frame if isinstance(frame, str | bytes) else json.dumps(frame))
     return json.loads(socket.recv(15))
+
+
+def replies_until_closed(socket):
+    replies = []
+    with suppress(ConnectionClosed):
+        while True:
+            replies.append(json.loads(socket.recv(30)))
+    return replies
+
+
+@contextmanager
+def writes_locked():
+    with transaction.atomic():
+        lock_writes()
+        yield
