@@ -121,7 +121,14 @@ def test_every_route_turns_away_an_outsider_and_shows_another_member_nothing(
     provider = Provider.objects.create(
         pk=Session.objects.get().pk, name="classified", url="http://127.0.0.1:1"
     )
-    public = {"/healthz", "/favicon.ico", "/login/", "/api/v1/openapi.json", "/admin/login/"}
+    public = {
+        "/healthz",
+        "/favicon.ico",
+        "/login/",
+        "/api/v1/openapi.json",
+        "/admin/login/",
+        "/admin/logout/",
+    }
     token = Client(headers=api_for(member).headers)
     paths = {re.sub(r"<[^>]+>", str(provider.pk), route) for route in routes()}
     assert len(paths) > 60
