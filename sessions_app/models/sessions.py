@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -102,9 +103,10 @@ class Session(models.Model):
 
     @property
     def label(self) -> str:
-        # A subagent works in its parent's folder, which would not tell them apart.
-        folder = "" if self.parent_id else self.project
-        return self.title or folder or self.name.rpartition(":subagent:")[2] or self.name
+        if not self.parent_id:
+            return self.title or self.project or self.name
+        # A subagent shares its parent's folder, and its id often starts with its parent's.
+        return self.title or re.split("/|:subagent:", self.name)[-1] or self.name
 
     @cached_property
     def meter(self) -> Meter:

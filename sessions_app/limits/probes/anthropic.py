@@ -9,10 +9,10 @@ from sessions_app.limits.probes.base import (
     Probe,
     Reply,
     figure,
-    no_such_model,
+    model_lookup,
     too_many_pages,
 )
-from sessions_app.limits.probes.server import Server, UnexpectedReply
+from sessions_app.limits.probes.server import Server
 
 
 class _Model(Reply):
@@ -37,10 +37,8 @@ class Anthropic(Probe):
     async def limit(self, server: Server, model: str) -> Answer:
         # This route resolves aliases, which the list does not. "[1m]" is a client's suffix.
         name = server.in_path(model.removesuffix("[1m]"))
-        try:
+        with model_lookup():
             return (await server.get(f"/v1/models/{name}", _Model)).answer()
-        except UnexpectedReply as error:
-            raise (no_such_model() if error.status == 404 else error) from None
 
     async def models(self, server: Server) -> dict[str, Answer]:
         answers: dict[str, Answer] = {}

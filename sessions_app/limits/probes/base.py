@@ -1,13 +1,15 @@
 """The interface that every probe implements."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
 from sessions_app.core.disputes import Conduct
-from sessions_app.limits.probes.server import ProbeError, Server
+from sessions_app.limits.probes.server import ProbeError, Server, UnexpectedReply
 from ullage import wire
 
 MAX_PAGES = 20
@@ -89,6 +91,15 @@ class ListingProbe(Probe):
 
 def no_such_model() -> ProbeError:
     return ProbeError("the server does not list this model")
+
+
+@contextmanager
+def model_lookup() -> Iterator[None]:
+    """Around a request for one model, where a 404 is about the model and not the URL."""
+    try:
+        yield
+    except UnexpectedReply as error:
+        raise (no_such_model() if error.status == 404 else error) from None
 
 
 def too_many_pages() -> ProbeError:

@@ -9,10 +9,10 @@ from sessions_app.limits.probes.base import (
     Probe,
     Reply,
     figure,
-    no_such_model,
+    model_lookup,
     too_many_pages,
 )
-from sessions_app.limits.probes.server import Server, UnexpectedReply
+from sessions_app.limits.probes.server import Server
 
 
 class _Model(Reply):
@@ -34,10 +34,8 @@ class Gemini(Probe):
 
     async def limit(self, server: Server, model: str) -> Answer:
         name = server.in_path(model.removeprefix("models/"))
-        try:
+        with model_lookup():
             return (await server.get(f"/v1beta/models/{name}", _Model)).answer()
-        except UnexpectedReply as error:
-            raise (no_such_model() if error.status == 404 else error) from None
 
     async def models(self, server: Server) -> dict[str, Answer]:
         answers: dict[str, Answer] = {}

@@ -79,11 +79,11 @@ class Server:
         return await self._ask("POST", path, shape, json=body)
 
     @staticmethod
-    def in_path(model: str, *, keep_slashes: bool = False) -> str:
+    def in_path(model: str) -> str:
         """A model name made safe for a URL's path. Senders choose these names."""
         if {".", "..", ""} & set(re.split(r"[/\\]", model)):
             raise ProbeError("the model's name has a dot segment or an empty one")
-        return quote(model, safe="/" if keep_slashes else "")
+        return quote(model, safe="")
 
     async def _ask(self, method: str, path: str, shape: type[Shape], **options: Any) -> Shape:
         request = json.dumps([method, path, options, self._headers])
