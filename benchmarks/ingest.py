@@ -75,6 +75,13 @@ def throughput() -> Iterator[Result]:
     yield Result("Priced requests, 100 a frame, against readings", priced, batched, least=0.5)
 
 
+def _memory_after_churn(server: Running) -> float:
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        rate(server, 10 * SESSIONS, 10)
+    return server.memory_mib()
+
+
 def memory() -> Iterator[Result]:
     with servers.scratch() as folder, servers.product(folder) as server:
         cookie = {"Cookie": f"ullage_session={server.signed_in().cookies['ullage_session']}"}
@@ -84,6 +91,7 @@ def memory() -> Iterator[Result]:
         late = server.memory_mib()
         yield Result("MiB after 200,000 events, against 20,000", late, early, most=1.2)
 
+        unwatched = _memory_after_churn(server)
         narrow = socket.create_connection(("127.0.0.1", server.port))
         narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         # With its queue of one full, the client stops reading from the socket.
@@ -96,10 +104,10 @@ def memory() -> Iterator[Result]:
             close_timeout=0,
             ping_interval=None,
         ):
-            deadline = time.monotonic() + 30
-            while time.monotonic() < deadline:
-                rate(server, SESSIONS, 10)
-            stalled = server.memory_mib()
+            stalled = _memory_after_churn(server)
         yield Result(
-            "MiB after 30 s of a viewer that does not read, against before", stalled, late, most=1.2
+            "MiB after 30 s of a viewer that does not read, against 30 s of none",
+            stalled,
+            unwatched,
+            most=1.2,
         )

@@ -27,7 +27,8 @@ _OPEN = ~Q(state="closed")
 _CLOSED_LAST = Case(When(_OPEN, then=0), default=1)
 _FLAGS = {"near": _OPEN & Q(fill__gte=NEAR_LIMIT), "disputed": _OPEN & Q(disputed=True)}
 _ROW_CACHE_SIZE = 2_000
-_rows: dict[tuple[object, ...], Fragment] = {}
+_rows: dict[tuple[object, ...], tuple[int, Fragment]] = {}
+"""Each row as last rendered, with its session's version then."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,14 +151,14 @@ def _family(
 
 def _row(session: Session, depth: int, folded: int, show_user: bool) -> Fragment:
     owner = session.user.username if show_user else ""
-    key = (session.pk, session.created_at, session.version, depth, folded, owner)
-    if row := _rows.get(key):
-        return row
+    key = (session.pk, session.created_at, depth, folded, owner)
+    if key in _rows and _rows[key][0] == session.version:
+        return _rows[key][1]
     if len(_rows) > _ROW_CACHE_SIZE:
         _rows.clear()
     context = {"session": session, "meter": session.meter, "gauge": Gauge.of(session)}
     html = render_to_string(
         "board/_row.html", {**context, "depth": depth, "folded": folded, "owner": owner}
     )
-    row = _rows[key] = Fragment(html)
-    return row
+    _rows[key] = (session.version, Fragment(html))
+    return _rows[key][1]
