@@ -1,7 +1,9 @@
 """One Daphne process, which drains before it stops."""
 
 import asyncio
+import os
 import signal
+import threading
 from collections.abc import Callable
 
 from daphne.server import Server
@@ -18,14 +20,22 @@ MAX_MESSAGE_BYTES = 2 * wire.MAX_ACP_FRAME_BYTES
 def run(endpoint: str, on_ready: Callable[[Tasks], None]) -> bool:
     """Returns False if it could not listen."""
 
+    stopping = asyncio.Event()
+
     async def shut_down() -> None:
+        await stopping.wait()
+        # Python would otherwise wait for ever on a thread that is stuck in the database.
+        deadline = threading.Timer(runtime.DRAIN_SECONDS + 2, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
         await runtime.drain()
         server.stop()
 
     def ready() -> None:
         tasks, loop = runtime.start(), asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, lambda: tasks.start(shut_down()))
+            loop.add_signal_handler(number, stopping.set)
+        tasks.start(shut_down())
         on_ready(tasks)
 
     server = Server(

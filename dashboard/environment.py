@@ -33,10 +33,18 @@ def whole_number(name: str, example: int, *, least: int = 0, most: int) -> int |
 
 def redis_url(name: str) -> str:
     if url := text(name):
-        if not url.startswith(("redis://", "rediss://", "unix://")):
+        if not (url.startswith("unix://") or _has_host(url, "redis", "rediss")):
             raise ImproperlyConfigured(f"{name} must look like redis://127.0.0.1:6379")
         _require("redis", name)
     return url
+
+
+def _has_host(url: str, *schemes: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _require(module: str, setting: str) -> None:
@@ -46,12 +54,7 @@ def _require(module: str, setting: str) -> None:
 
 def origin(name: str) -> str:
     url = text(name).rstrip("/").lower()
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and not parts.path
-    except ValueError:
-        valid = False
-    if url and not valid:
+    if url and not (_has_host(url, "http", "https") and not any(urlsplit(url)[2:])):
         raise ImproperlyConfigured(f"{name} must look like https://ullage.example.com, not {url!r}")
     return url
 
@@ -90,7 +93,12 @@ def database(name: str, default_file: Path) -> dict[str, Any]:
             config = {}
         if config.get("NAME"):
             # A lock that is not released gives senders "try again" instead of silence.
-            patience = {"connect_timeout": 5, "options": "-c lock_timeout=5s"}
+            patience = {
+                "connect_timeout": 5,
+                "keepalives_idle": 10,
+                "tcp_user_timeout": 15_000,
+                "options": "-c lock_timeout=5s",
+            }
             return {**config, "OPTIONS": patience | config.get("OPTIONS", {})}
     if url and not url.startswith("sqlite:///"):
         raise ImproperlyConfigured(

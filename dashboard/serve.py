@@ -4,6 +4,8 @@ import errno
 import os
 import socket
 import tempfile
+import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -39,10 +41,15 @@ def serve(host: str, port: int, demo: bool, workers: int) -> None:
         bootstrap.set_up()
         with bootstrap.plain_errors():
             greeting = _publish(f"http://{reachable}:{port}")
+
+        def announce() -> None:
+            threading.Thread(target=_deliver_local_spool, daemon=True).start()
+            click.echo(greeting)
+
         if workers > 1:
-            supervise(address, port, workers, greeting)
+            supervise(address, port, workers, announce)
         else:
-            _run_alone(address, port, greeting, demo)
+            _run_alone(address, port, announce, demo)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
@@ -77,15 +84,16 @@ def _publish(url: str) -> str:
     return f"Ullage is running. Sign in as {admin} with this link, which works once:\n\n  {link}\n"
 
 
-def _run_alone(address: str, port: int, greeting: str, demo: bool) -> None:
+def _run_alone(address: str, port: int, announce: Callable[[], None], demo: bool) -> None:
     from daphne.endpoints import build_endpoint_description_strings
 
     from dashboard import daphne_server
     from sessions_app.demo import start_demo
 
     def ready(tasks: Tasks) -> None:
-        tasks.start(start_demo() if demo else _deliver_local_spool())
-        click.echo(greeting)
+        if demo:
+            tasks.start(start_demo())
+        announce()
 
     (endpoint,) = build_endpoint_description_strings(host=address, port=port)
     if not daphne_server.run(f"{endpoint}:backlog=1024", ready):
@@ -103,7 +111,7 @@ def _check_workers(host: str, demo: bool) -> None:
         raise click.ClickException("--workers needs an IPv4 --host: Daphne shares no IPv6 socket")
 
 
-async def _deliver_local_spool() -> None:
-    """What taps on this machine left behind while the server was away."""
-    async with Reporter() as reporter:
-        await reporter.aflush(60)
+def _deliver_local_spool() -> None:
+    """What senders on this machine left behind while the server was away."""
+    with Reporter() as reporter:
+        reporter.flush(60)

@@ -44,6 +44,7 @@ if SESSION_COOKIE_SECURE:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "ullage_demo_session" if ULLAGE_DEMO else "ullage_session"
+SESSION_ENGINE = "dashboard.session_store"
 CSRF_COOKIE_NAME = "ullage_csrf"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

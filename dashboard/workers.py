@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 import click
 
@@ -14,7 +15,7 @@ from dashboard import bootstrap
 CHECK_SECONDS = 1.0
 
 
-def supervise(address: str, port: int, count: int, greeting: str) -> None:
+def supervise(address: str, port: int, count: int, announce: Callable[[], None]) -> None:
     """Replaces a worker that dies, and stops them all when told to stop."""
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -28,7 +29,7 @@ def supervise(address: str, port: int, count: int, greeting: str) -> None:
             return subprocess.Popen(command, pass_fds=[listener.fileno()], stdin=subprocess.PIPE)
 
         workers = [start() for _ in range(count)]
-        click.echo(greeting)
+        announce()
         while not stopping.wait(CHECK_SECONDS):
             for index, worker in enumerate(workers):
                 if worker.poll() is not None:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, get_args
 
@@ -68,10 +68,11 @@ def _timestamp_text(value: object) -> object:
     return value
 
 
-def _since_1970(moment: datetime) -> datetime:
+def _in_utc(moment: datetime) -> datetime:
     if moment.year < 1970:
         raise ValueError("is before 1970")
-    return moment
+    # PostgreSQL refuses some offsets. The last year could overflow, and counts as arrival anyway.
+    return moment.astimezone(UTC) if moment.year < 9999 else moment
 
 
 def _without_float_noise(amount: Decimal) -> Decimal:
@@ -87,7 +88,7 @@ Identifier = Annotated[
 ]
 Title = Annotated[str, Field(max_length=wire.MAX_TITLE_LENGTH), BeforeValidator(storable)]
 Metadata = Annotated[dict[str, Any], AfterValidator(checked_metadata)]
-Timestamp = Annotated[AwareDatetime, BeforeValidator(_timestamp_text), AfterValidator(_since_1970)]
+Timestamp = Annotated[AwareDatetime, BeforeValidator(_timestamp_text), AfterValidator(_in_utc)]
 Money = Annotated[Decimal, Field(ge=0, le=wire.MAX_COST), AfterValidator(_without_float_noise)]
 
 

@@ -6,9 +6,10 @@ from ninja.errors import HttpError
 from pydantic import BaseModel
 
 from sessions_app.api import auth
+from sessions_app.background import Unavailable
 from sessions_app.ingest.frames import Envelope, OversizedFrame, UnreadableFrame, read_frame
 from sessions_app.ingest.submissions import Revoked, Sender, Submission
-from sessions_app.ingest.writer import writer
+from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, writer
 from ullage import wire
 
 router = Router(tags=["sending"])
@@ -45,12 +46,14 @@ def send_events(request: HttpRequest) -> dict[str, object]:
         frame = read_frame(request.body)
         source = frame.source or token.name
         stored = writer.submit(Submission(Sender(token), source, frame.events, timezone.now()))
-        rejected = frame.rejections(stored.result())
+        rejected = frame.rejections(stored.result(PATIENCE_SECONDS))
     except RequestDataTooBig:
         limit = f"the frame is too large: the limit is {wire.MAX_FRAME_BYTES:,} bytes"
         raise HttpError(413, limit) from None
     except UnreadableFrame as error:
         raise HttpError(413 if isinstance(error, OversizedFrame) else 400, str(error)) from None
+    except TimeoutError:
+        raise Unavailable(STALLED) from None
     except Revoked as error:
         raise HttpError(401, str(error)) from None
     return {"ack": frame.seq, "rejected": rejected} if rejected else {"ack": frame.seq}

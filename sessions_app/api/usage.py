@@ -17,7 +17,7 @@ router = Router(tags=["usage"], auth=auth.READ)
 def _in_utc(moment: datetime) -> datetime:
     if not 1970 <= moment.year < 9999:
         raise ValueError("must be between the years 1970 and 9998")
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]

@@ -14,7 +14,7 @@ from sessions_app.background import Reader, Unavailable
 from sessions_app.ingest import presence
 from sessions_app.ingest.frames import Envelope, Frame, UnreadableFrame, read_frame, read_json
 from sessions_app.ingest.submissions import Revoked, Sender, Submission
-from sessions_app.ingest.writer import STOPPING, writer
+from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, STOPPING, writer
 from sessions_app.models import Scope, Token
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
 from ullage import wire
@@ -51,7 +51,7 @@ class SenderSocket(Socket):
         self._owed_events = 0
         self._received = 0
         self._has_work = asyncio.Event()
-        self._refusing = False
+        self._refused_from: int | None = None
         self.answering = asyncio.create_task(self._answer_in_order())
         self.connected.add(self)
         await self.accept()
@@ -64,7 +64,7 @@ class SenderSocket(Socket):
             writer.call(partial(presence.socket_ended, ended), after=ended)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if self._refusing:
+        if self._refused_from is not None:
             return
         self._received += 1
         try:
@@ -87,12 +87,13 @@ class SenderSocket(Socket):
 
     async def refuse(self, cause: Unavailable | Revoked, frame: int | None = None) -> None:
         """Take no more frames: an acknowledgement covers all before it, so none may be skipped."""
-        if not self._refusing:
-            self._refusing = True
-            await self.send_json(
-                {"error": str(cause), "retry": True, "frame": frame or self._received + 1}
-            )
+        first = frame or self._received + 1
+        if self._refused_from is None:
             self._owe(cause)  # The socket closes once the frames before it are answered.
+        # A frame that was already taken may yet fail, and the sender must then hear of that one.
+        if self._refused_from is None or first < self._refused_from:
+            self._refused_from = first
+            await self.send_json({"error": str(cause), "retry": True, "frame": first})
 
     def _owe(self, answer: _Queued | Exception) -> None:
         self._owed.append(answer)
@@ -130,7 +131,14 @@ class SenderSocket(Socket):
         if isinstance(owed, Exception):
             raise owed
         stored = owed.stored
-        rejected = stored.result() if stored.done() else await asyncio.wrap_future(stored)
+        if not stored.done():
+            try:
+                async with asyncio.timeout(PATIENCE_SECONDS):
+                    await asyncio.wrap_future(stored)
+            except TimeoutError:
+                self.sender.failed = True
+                raise Unavailable(STALLED) from None
+        rejected = stored.result()
         self._owed_events -= len(owed.frame.events) + len(owed.frame.rejected)
         await self.acknowledge(owed.frame.seq, owed.frame.rejections(rejected))
 

@@ -30,8 +30,16 @@ def beat(batch: Batch) -> None:
     alive = {_PROCESS}
     # SQLite has one server, so every other that a session names has ended.
     if connection.vendor != "sqlite":
-        Process.objects.update_or_create(name=_PROCESS, defaults={"seen_at": batch.now})
-        Process.objects.filter(seen_at__lt=batch.now - PRESUMED_DEAD).delete()
+        own, _ = Process.objects.get_or_create(
+            name=_PROCESS, defaults={"seen_at": batch.now, "steady_since": batch.now}
+        )
+        if batch.now - own.seen_at > PRESUMED_DEAD / 2:
+            own.steady_since = batch.now
+        own.seen_at = batch.now
+        own.save()
+        # After an outage everyone has been silent, so the others get time to be heard again.
+        if batch.now - own.steady_since >= PRESUMED_DEAD:
+            Process.objects.filter(seen_at__lt=batch.now - PRESUMED_DEAD).delete()
         alive = set(Process.objects.values_list("name", flat=True))
     _vanish(batch, lambda held_by: held_by.partition(":")[0] not in alive)
 

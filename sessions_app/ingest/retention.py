@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from django.conf import settings
 from django.db.models import F, Q
@@ -38,15 +38,16 @@ async def thin_old_readings() -> None:
 
 def _thin(session_id: int, cutoff: datetime, batch: Batch) -> None:
     session = Session.objects.filter(pk=session_id)
-    through = session.values_list("thinned_through", flat=True).first() or 0
-    old = Event.objects.filter(
-        session=session_id,
-        pk__gt=through,
-        at__lt=cutoff,
-        mark="",
-        type__in=["usage_update", "request"],
+    found = session.first()
+    if found is None:
+        return
+    # A reading as new as the meter's would count again if it were resent once its id is gone.
+    before = min(cutoff, found.meter.read_at or cutoff)
+    unthinned = found.events.filter(
+        pk__gt=found.thinned_through, mark="", type__in=["usage_update", "request"]
     )
-    readings = list(old.order_by("pk").values_list("pk", "at", "used")[:EVENTS_PER_STEP])
+    following = unthinned.order_by("pk").values_list("pk", "at", "used")[:EVENTS_PER_STEP]
+    readings = list(takewhile(lambda reading: reading[1] < before, following))
     surplus: set[int] = set()
     for _, in_hour in groupby(readings, key=lambda reading: reading[1].timestamp() // 3600):
         hour = [(used or 0, pk) for pk, _, used in in_hour]

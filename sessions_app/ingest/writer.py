@@ -27,6 +27,9 @@ MAX_QUEUED_EVENTS = 150_000
 MAX_QUEUED_FOR_ONE_USER = 50_000
 EVENTS_PER_COMMIT = 4_000
 
+PATIENCE_SECONDS = 30
+"""How long a door waits for a commit before it tells the sender to try again."""
+STALLED = "the database is not answering; send this again shortly"
 STOPPING = "the server is stopping; send this again shortly"
 
 Value = TypeVar("Value")

@@ -135,6 +135,7 @@ class Process(models.Model):
 
     name = models.CharField(max_length=32, unique=True)
     seen_at = models.DateTimeField()
+    steady_since = models.DateTimeField()
 
     def __str__(self) -> str:
         return self.name

@@ -25,7 +25,7 @@ def test_sessions_are_filtered_searched_and_paged(api):
 
 
 def test_the_history_keeps_a_late_reading_that_the_meter_ignored(api):
-    api.send(reading(2, at="2026-01-02T00:00:00Z"), reading(1, at="2026-01-01T01:00:00+01:00"))
+    api.send(reading(2, at="2026-01-02T00:00:00Z"), reading(1, at="2026-01-01T23:00:00+23:00"))
     history = [(e["type"], e["used"], e["at"]) for e in api.items("events")]
     assert history == [
         ("usage_update", 2, "2026-01-02T00:00:00Z"),

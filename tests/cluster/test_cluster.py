@@ -116,8 +116,11 @@ def test_while_redis_restarts_nothing_is_lost_and_hints_resume(machine, redis):
 
 
 def test_workers_share_a_port_are_replaced_and_stop_together(machine):
-    server = machine().start("--workers", "2")
-    api, pid = server.api(), server.process.pid
+    server = machine()
+    with Reporter(home=server.home) as early:
+        early.usage_update("spooled", 1)
+    api, pid = server.start("--workers", "2").api(), server.process.pid
+    eventually(lambda: api.session("spooled"), 30)
 
     def workers():
         return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
@@ -129,6 +132,7 @@ def test_workers_share_a_port_are_replaced_and_stop_together(machine):
     second = eventually(lambda: len(workers() - first) == 2 and workers())
     server.api().send(request("after"))
     assert (len(first), server.api().spent()) == (2, (2, 200))
+    os.kill(min(second), signal.SIGINT)  # As Ctrl-C does, before the supervisor's own signal.
     server.stop()
     assert server.process.returncode == 0
     assert not any(Path(f"/proc/{worker}").exists() for worker in second)

@@ -57,6 +57,8 @@ def test_a_busy_port_gives_one_line(fresh):
         ("ULLAGE_PUBLIC_URL", "ullage.example.com"),
         ("ULLAGE_DATABASE_URL", "nonsense"),
         ("ULLAGE_REDIS_URL", "localhost:6379"),
+        ("ULLAGE_REDIS_URL", "redis://127.0.0.1:63x9"),
+        ("ULLAGE_PUBLIC_URL", "https://ullage.example.com?x=1"),
         ("ULLAGE_RETENTION_DAYS", "-1"),
         ("ULLAGE_PROBES", "no-kind"),
         ("ULLAGE_HOME", "/dev/null/ullage"),

@@ -46,6 +46,15 @@ def test_sigterm_answers_for_what_it_took_and_exits_cleanly(server, api):
     assert 0 < len(acks) == refusal["frame"] - 1 == Request.objects.count()
 
 
+def test_a_frame_that_fails_while_draining_is_named_for_resending(server, api):
+    with api.socket() as socket, writes_locked():
+        socket.send(json.dumps({"seq": 1, "events": [request("r")]}))
+        assert socket.ping().wait(15)
+        server.process.send_signal(signal.SIGTERM)
+        replies = replies_until_closed(socket)
+    assert (replies[-1]["frame"], Request.objects.count()) == (1, 0)
+
+
 def test_a_sender_killed_with_a_full_spool(unstarted_server, api_for, admin):
     script = """if True:
         import time, ullage

@@ -31,3 +31,17 @@ def test_old_readings_thin_to_each_hours_peak_and_last_and_totals_stay(server, a
     assert [e["used"] for e in events[-3:]] == [1, 3, 2]
     assert (api.session(), api.get("/usage"), api.items("requests")) == before
     server.assert_exact()
+
+
+def test_resending_after_thinning_charges_nothing_twice(server, api):
+    sent = [
+        reading(n, id=f"e{n}", at=stamp(n // 6), cost={"amount": n, "currency": "USD"})
+        for n in range(1, 11)
+    ]
+    api.send(*sent)
+    server.stop()
+    server.start()
+    eventually(lambda: Session.objects.get().thinned_until)
+    assert len(api.items("events")) == 6
+    api.send(*sent)
+    assert api.session()["cost"]["reported"] == "10"

@@ -91,6 +91,11 @@ def test_a_viewer_who_confirms_nothing_is_dropped_and_not_buffered_for(server, a
     assert socket.close_code == 4429
 
 
+def test_a_cookie_with_a_nul_is_no_sign_in(admin):
+    reply = Client().get("/", headers={"Cookie": r'ullage_session="aaaaaaaa\000a"'})
+    assert reply.url.startswith("/login/")
+
+
 def test_one_who_came_by_link_sets_a_password_and_signs_in_with_it(admin):
     password = "a long enough phrase"
     signed_in(admin).post("/password/", {"new_password1": password, "new_password2": password})

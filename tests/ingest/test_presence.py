@@ -1,0 +1,28 @@
+from datetime import timedelta
+
+import pytest
+from django.conf import settings
+
+from sessions_app.ingest import presence
+from sessions_app.ingest.batch import Batch
+from sessions_app.models import Process
+from tests.support import event
+from tests.support.ledger import Ledger
+from tests.support.meters import START
+
+
+@pytest.mark.skipif(not settings.ON_POSTGRES, reason="only PostgreSQL has several processes")
+def test_a_silent_process_is_presumed_dead_but_not_just_after_an_outage(admin):
+    ledger = Ledger(admin)
+    ledger.sender.connection = "other:1"
+    ledger.send(event("state", state="working"))
+    Process.objects.create(name="other", seen_at=START, steady_since=START)
+
+    def state_after_beat(seconds):
+        batch = Batch(START + timedelta(seconds=seconds))
+        presence.beat(batch)
+        batch.save()
+        return ledger.session().state
+
+    assert {state_after_beat(seconds) for seconds in (0, 60, 65, 70, 75)} == {"working"}
+    assert state_after_beat(80) == "disconnected"
