@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Protocol
 
@@ -10,10 +11,10 @@ from sessions_app.background import Reader, log_failure, repeat
 from sessions_app.ingest.batch import Changes
 from sessions_app.pages.base import Fragment, LivePage
 
-TICK_SECONDS = 0.05
+TICK_SECONDS = 0.025
 REFRESH_SECONDS = 10.0
 """Time alone changes a page too, as when a session stops being recent."""
-MAX_BUSY_SHARE = 0.5
+MAX_BUSY_SHARE = 0.4
 """A page that is slow to render is rendered less often, so that ingest keeps the processor."""
 
 
@@ -30,6 +31,7 @@ class _Feed:
     shown: dict[str, Fragment] = field(default_factory=dict)
     stale: bool = True
     not_before: float = 0.0
+    effort: float = 0.0
 
 
 class Hub:
@@ -76,11 +78,10 @@ class Hub:
                 # Its viewers must not take a frozen page for a live one.
                 log_failure(error)
                 await self._dismiss_all(feed)
-            spent = time.monotonic() - started
-            feed.not_before = started + max(page.min_gap, spent / MAX_BUSY_SHARE)
+            feed.not_before = started + max(page.min_gap, feed.effort / MAX_BUSY_SHARE)
 
     async def _publish(self, page: LivePage, feed: _Feed) -> None:
-        fragments = await self._renderer.call(page.fragments)
+        fragments, feed.effort = await self._renderer.call(partial(_render, page))
         if not fragments:
             await self._dismiss_all(feed)
             return
@@ -97,6 +98,12 @@ class Hub:
     async def _dismiss_all(self, feed: _Feed) -> None:
         for viewer in feed.viewers | feed.newcomers:
             await viewer.dismiss()
+
+
+def _render(page: LivePage) -> tuple[dict[str, Fragment], float]:
+    """With the processor time that it took. Time spent waiting for ingest is not its fault."""
+    started = time.thread_time()
+    return page.fragments(), time.thread_time() - started
 
 
 async def _send(viewers: list[Viewer], elements: list[str]) -> None:
