@@ -66,7 +66,9 @@ class ModelServer:
             missing(f"{name} runs only where loopback is the whole network: use `make test`")
         self.folder, self.model_file, self.port = folder, model_file, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        # llama.cpp's router closes a connection without saying so, which races with reusing it.
+        once = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, limits=once)
         self.env = {"HOME": str(folder)}
         self.process = None
 
