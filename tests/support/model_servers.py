@@ -66,7 +66,7 @@ class ModelServer:
             missing(f"{name} runs only where loopback is the whole network: use `make test`")
         self.folder, self.model_file, self.port = folder, model_file, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        # llama.cpp's router closes a connection without saying so, which races with reusing it.
+        # llama.cpp's router sometimes hangs up on a connection that is used again.
         once = httpx.Limits(max_keepalive_connections=0)
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, limits=once)
         self.env = {"HOME": str(folder)}
