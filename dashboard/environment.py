@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from sessions_app.addresses import has_host
 from ullage.home import data_folder, private_folder, write_private
 
 
@@ -33,18 +34,10 @@ def whole_number(name: str, example: int, *, least: int = 0, most: int) -> int |
 
 def redis_url(name: str) -> str:
     if url := text(name):
-        if not (url.startswith("unix://") or _has_host(url, "redis", "rediss")):
+        if not (url.startswith("unix://") or has_host(url, "redis", "rediss")):
             raise ImproperlyConfigured(f"{name} must look like redis://127.0.0.1:6379")
         _require("redis", name)
     return url
-
-
-def _has_host(url: str, *schemes: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def _require(module: str, setting: str) -> None:
@@ -54,7 +47,7 @@ def _require(module: str, setting: str) -> None:
 
 def origin(name: str) -> str:
     url = text(name).rstrip("/").lower()
-    if url and not (_has_host(url, "http", "https") and not any(urlsplit(url)[2:])):
+    if url and not (has_host(url, "http", "https") and not any(urlsplit(url)[2:])):
         raise ImproperlyConfigured(f"{name} must look like https://ullage.example.com, not {url!r}")
     return url
 

@@ -208,8 +208,7 @@ async def end_revoked_sockets() -> None:
     if not sockets:
         return
     offered = {socket.sender.token.pk for socket in sockets}
-    allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=offered)
-    still_good = await _tokens.call(lambda: set(allowed.values_list("pk", flat=True)))
+    still_good = await _tokens.call(partial(Token.objects.still_ingesting, offered))
     for socket in sockets:
         if socket.sender.token.pk not in still_good:
             await socket.refuse(Revoked())

@@ -13,7 +13,7 @@ from sessions_app.ingest import kinship
 from sessions_app.ingest.batch import Batch, HistoryRow
 from sessions_app.ingest.saved_runs import restore
 from sessions_app.ingest.session_set import SessionKey
-from sessions_app.models import Scope, Session, Token
+from sessions_app.models import Session, Token
 from ullage import events
 from ullage.events import Event, InvalidEvent
 
@@ -52,8 +52,7 @@ class Intake:
     def __init__(self, batch: Batch, submissions: Sequence[Submission]) -> None:
         self._batch = batch
         offered = {submission.sender.token.pk for submission in submissions}
-        allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=offered)
-        self._tokens = set(allowed.values_list("pk", flat=True)) if offered else set()
+        self._tokens = Token.objects.still_ingesting(offered) if offered else set()
 
         pairs = [
             (submission, event)

@@ -7,6 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, transaction
 from django.utils import timezone
 
+from sessions_app.addresses import has_host
 from sessions_app.database import lock_writes
 from sessions_app.limits.probes import Endpoint, registry
 from ullage import wire
@@ -35,13 +36,9 @@ def validate_kind(kind: str) -> None:
 
 
 def validate_server_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not url.isprintable() or " " in url:
+    if not has_host(url, "http", "https") or not url.isprintable() or " " in url:
         raise ValidationError("Give the server's root, such as http://127.0.0.1:11434.")
+    parts = urlsplit(url)
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValidationError("Leave out passwords and queries; name a key's variable instead.")
 

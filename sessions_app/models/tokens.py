@@ -24,6 +24,10 @@ class TokenQuerySet(models.QuerySet["Token"]):
     def allowing(self, scope: Scope) -> "TokenQuerySet":
         return self.usable().filter(scope__in=[scope, Scope.ADMIN])
 
+    def still_ingesting(self, ids: set[int]) -> set[int]:
+        """Those of these tokens that may send events at this moment."""
+        return set(self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", flat=True))
+
     def find(self, secret: str) -> "Token | None":
         return self.select_related("user").filter(digest=_digest(secret)).first()
 
