@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import ingest, latency, scale
+from benchmarks import ingest, latency, scale, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
@@ -8,6 +8,8 @@ GROUPS = {
     "scale": scale.pages,
     "memory": ingest.memory,
     "tap": latency.tap,
+    "otlp": sources.otlp,
+    "import": sources.transcripts,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -10,6 +10,8 @@ class Result:
     most: float | None = None
 
     def __str__(self) -> str:
+        if not self.baseline:
+            return f"| {self.measure} | {self.ours:,.2f} | not installed | | |"
         ratio = self.ours / self.baseline
         target = f"≥ {self.least:g}" if self.least else f"≤ {self.most:g}" if self.most else ""
         met = (self.least or 0) <= ratio <= (self.most or ratio)

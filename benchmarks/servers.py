@@ -73,6 +73,14 @@ def baseline(folder: Path, name: str) -> Iterator[Running]:
 
 
 @contextmanager
+def phoenix(folder: Path, program: str) -> Iterator[Running]:
+    settings = ["PHOENIX_TELEMETRY_ENABLED=false", "PHOENIX_ALLOW_EXTERNAL_RESOURCES=false"]
+    command = ["env", *settings, f"PHOENIX_WORKING_DIR={folder}", program, "serve"]
+    with _started(folder, [*command, "--host", "127.0.0.1", "--port"]) as server:
+        yield server
+
+
+@contextmanager
 def _started(folder: Path, command: list[str]) -> Iterator[Running]:
     with socket.create_server(("127.0.0.1", 0)) as trial:
         port = trial.getsockname()[1]
@@ -80,7 +88,7 @@ def _started(folder: Path, command: list[str]) -> Iterator[Running]:
         [*command, str(port)], env=environment(folder), stdout=subprocess.DEVNULL
     )
     try:
-        for _ in range(600):
+        for _ in range(2400):
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 break
             time.sleep(0.05)

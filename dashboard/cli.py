@@ -15,7 +15,9 @@ class Entry(NamedTuple):
 COMMANDS = {
     "serve": Entry("dashboard.serve:serve", "Run the dashboard."),
     "tap": Entry("ullage.cli:tap", "Run an ACP agent and report its sessions."),
-    "import": Entry("ullage.cli:import_files", "Send saved agent runs."),
+    "import": Entry("ullage.cli:import_files", "Send transcripts and saved agent runs."),
+    "watch": Entry("ullage.cli:watch", "Follow Claude Code and Codex transcripts."),
+    "statusline": Entry("ullage.cli:statusline", "Be Claude Code's status line."),
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),

@@ -3,6 +3,8 @@
 import errno
 import os
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -23,8 +25,9 @@ EVERY_INTERFACE = ("0.0.0.0", "::")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--demo", is_flag=True, help="Play scripted sessions in a throwaway data folder.")
+@click.option("--watch", is_flag=True, help="Also follow Claude Code and Codex transcripts here.")
 @click.option("--workers", default=1, type=click.IntRange(1, 64), help="Processes on this port.")
-def serve(host: str, port: int, demo: bool, workers: int) -> None:
+def serve(host: str, port: int, demo: bool, workers: int, watch: bool = False) -> None:
     """Migrate the database and run the dashboard."""
     if workers > 1:
         _check_workers(host, demo)
@@ -45,6 +48,8 @@ def serve(host: str, port: int, demo: bool, workers: int) -> None:
         def announce() -> None:
             threading.Thread(target=_deliver_local_spool, daemon=True).start()
             click.echo(greeting)
+            if watch:
+                _start_watcher(cleanup)
 
         if workers > 1:
             supervise(address, port, workers, announce)
@@ -109,6 +114,14 @@ def _check_workers(host: str, demo: bool) -> None:
         )
     if ":" in host:
         raise click.ClickException("--workers needs an IPv4 --host: Daphne shares no IPv6 socket")
+
+
+def _start_watcher(cleanup: ExitStack) -> None:
+    """A process of its own, so that reading files does not slow the pages."""
+    elsewhere = ("ULLAGE_URL", "ULLAGE_TOKEN")
+    local = {name: value for name, value in os.environ.items() if name not in elsewhere}
+    command = [sys.executable, "-P", "-c", "from ullage.cli import watch; watch()", "--until-eof"]
+    cleanup.enter_context(subprocess.Popen(command, env=local, stdin=subprocess.PIPE))
 
 
 def _deliver_local_spool() -> None:

@@ -38,7 +38,7 @@ if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = True
     # Health checks and senders on the server's own machine do not come through the proxy.
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/"]
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/", r"^v1/", r"^metrics$"]
     # Browsers' preload lists ask for a year, so this commits no domain to one.
     SECURE_HSTS_SECONDS = 30 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True

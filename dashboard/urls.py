@@ -4,7 +4,7 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from sessions_app.api import api
-from sessions_app.views import accounts, providers, sessions
+from sessions_app.views import accounts, otlp, providers, sessions
 
 urlpatterns = [
     path("", sessions.board, name="board"),
@@ -25,6 +25,9 @@ urlpatterns = [
     path("password/", accounts.password, name="password"),
     path("healthz", accounts.health),
     path("favicon.ico", RedirectView.as_view(url="/static/icon.svg")),
+    path("v1/traces", otlp.traces),
+    path("v1/logs", otlp.logs),
+    path("v1/metrics", otlp.metrics),
     path("api/v1/", api.urls),
     path("admin/", admin.site.urls),
 ]

@@ -1,6 +1,5 @@
 """`--workers N`: several Daphne processes accepting from one socket."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -11,6 +10,7 @@ from collections.abc import Callable
 import click
 
 from dashboard import bootstrap
+from ullage.children import end_with_parent
 
 CHECK_SECONDS = 1.0
 
@@ -43,13 +43,8 @@ def supervise(address: str, port: int, count: int, announce: Callable[[], None])
         worker.wait()
 
 
-def _stop_with_supervisor() -> None:
-    os.read(0, 1)  # The pipe closes when the supervisor ends, however it ends.
-    os.kill(os.getpid(), signal.SIGTERM)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    end_with_parent()
     bootstrap.set_up(migrate=False)
     from dashboard import daphne_server
 

@@ -13,6 +13,7 @@ from sessions_app.ingest import presence
 from sessions_app.ingest.batch import Changes
 from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
 from sessions_app.ingest.retention import thin_old_readings
+from sessions_app.ingest.telemetry import forget_old_traces
 from sessions_app.ingest.writer import writer
 from sessions_app.limits import catalog
 from sessions_app.limits.resolver import Resolver
@@ -46,6 +47,7 @@ def start() -> Tasks:
     tasks.start(hub.run())
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
+    tasks.start(repeat(partial(writer.do, forget_old_traces), RETENTION_SECONDS))
     return tasks
 
 

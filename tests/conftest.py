@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from sessions_app.models import Provider, Token
+from tests.support.ledger import Ledger
 from tests.support.provider import MockProvider, vllm_models
 from tests.support.server import Api, Server
 from tests.support.services import Postgres
@@ -90,3 +91,8 @@ def register(mock_provider, admin):
         return mock
 
     return build
+
+
+@pytest.fixture
+def ledger(db):
+    return Ledger(User.objects.create_user("someone"))

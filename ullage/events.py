@@ -5,7 +5,7 @@ import math
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     StrictBool,
     ValidationError,
+    model_validator,
 )
 
 from ullage import wire
@@ -125,12 +126,16 @@ class ModelCall(TokenCounts):
     """The provider's HTTP request id, for sources that know only that one."""
     model: Name | None = None
     at: Timestamp | None = None
+    lower_bound: StrictBool = False
+    """The final counts were never recorded. A repeat without this flag clears it."""
 
 
 class _Event(_Frozen):
     session: Identifier
     id: Identifier | None = None
     at: Timestamp | None = None
+    secondhand: StrictBool = False
+    """Read from the agent's records, so it yields to a sender that hears the agent itself."""
 
 
 class _Settings(_Event):
@@ -139,6 +144,8 @@ class _Settings(_Event):
     model_id: Name | None = None
     """The provider's own name for `model`, where the agent spells it differently."""
     limit: Window | None = None
+    size: Tokens | None = None
+    """The agent's own window for the model named here."""
     title: Title | None = None
     metadata: Metadata | None = None
 
@@ -175,13 +182,23 @@ class Request(ModelCall, _Event):
 
 
 class Aggregate(_Event):
-    """A saved run: the requests that it names, in order, and what its usage counter held."""
+    """A saved run: the requests that it names, in order, and what its usage counter held.
+
+    With `since`, it names none: `totals` is what the session and its subagents used from then on.
+    """
 
     type: Literal["aggregate"] = "aggregate"
-    requests: Annotated[list[ModelCall], Field(min_length=1, max_length=wire.MAX_SAVED_REQUESTS)]
+    requests: Annotated[list[ModelCall], Field(max_length=wire.MAX_SAVED_REQUESTS)] = []
+    since: Timestamp | None = None
     totals: SavedTotals | None = None
     entries: Annotated[list[TokenCounts], Field(max_length=wire.MAX_SAVED_REQUESTS)] = []
     """The counter's own list of requests, which has no ids."""
+
+    @model_validator(mode="after")
+    def _claims_something(self) -> Self:
+        if not (self.requests or (self.since and self.totals)):
+            raise ValueError("requests: name at least 1, or give `since` and `totals`")
+        return self
 
 
 class State(_Event):
@@ -211,7 +228,9 @@ _BY_TYPE: dict[str, type[Event]] = {
 def describe(error: ValidationError) -> str:
     """One line that names each bad field and why, without repeating the input."""
     return "; ".join(
-        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        ".".join(map(str, problem["loc"]))
+        + (": " if problem["loc"] else "")
+        + problem["msg"].removeprefix("Value error, ")
         for problem in error.errors()[:5]
     )
 

@@ -53,6 +53,11 @@ def local_server(home: Path) -> Address | None:
         return None
 
 
+def configured_server() -> Address:
+    """Raises `LookupError` when no server is known."""
+    return find_server(data_folder(), os.environ.get("ULLAGE_URL"), os.environ.get("ULLAGE_TOKEN"))
+
+
 def find_server(home: Path, url: str | None, token: str | None) -> Address:
     if url and token:
         return Address(url, token)

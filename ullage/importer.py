@@ -1,4 +1,4 @@
-"""`ullage import`: finds saved runs by their content and sends them."""
+"""`ullage import`: finds transcripts and saved runs by their content and sends them."""
 
 import hashlib
 import json
@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from ullage import wire
 from ullage.events import InvalidEvent, describe, parse_event
 from ullage.link import Link
+from ullage.loose import Json
+from ullage.progress import with_progress
 from ullage.saved import adk, openai_agents
+from ullage.shipment import Shipment
+from ullage.transcripts import files
+from ullage.transcripts.places import files_in
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 _FORMATS = (openai_agents, adk)
-
-Json = dict[str, Any]
 
 
 class Unrecognised(ValueError):
@@ -30,6 +32,9 @@ class Harvest:
     runs: list[list[Json]] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    transcripts: list[Path] = field(default_factory=list)
+    """Read only as they are sent, since they can be large."""
+    requests: int = 0
 
 
 def gather(paths: Iterable[Path]) -> Harvest:
@@ -37,7 +42,10 @@ def gather(paths: Iterable[Path]) -> Harvest:
     harvest = Harvest()
     for path, named_by_user in _files(paths):
         try:
-            harvest.runs.append(_read(path))
+            if files.recognise(path):
+                harvest.transcripts.append(path)
+            else:
+                harvest.runs.append(_read(path))
         except Unrecognised as error:
             if named_by_user:
                 harvest.problems.append(f"{path}: {error}")
@@ -53,18 +61,22 @@ def gather(paths: Iterable[Path]) -> Harvest:
 
 
 def send(harvest: Harvest, link: Link, source: str) -> None:
-    for run in harvest.runs:
-        waiting = [json.dumps(event, separators=(",", ":")) for event in run]
-        while waiting:
-            del waiting[: link.deliver(source, waiting)]
+    with Shipment(link, source) as shipment:
+        for run in harvest.runs:
+            shipment.add(run)
+        for path in with_progress(harvest.transcripts):
+            try:
+                mark = files.recognise(path)
+                for events in files.read_on(path, mark, harvest.problems.append) if mark else ():
+                    shipment.add(events)
+            except OSError as error:
+                harvest.problems.append(f"{path}: {error.strerror}")
+    harvest.requests = shipment.requests
 
 
 def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
     for path in paths:
-        if path.is_dir():
-            yield from ((found, False) for found in sorted(path.rglob("*")) if found.is_file())
-        else:
-            yield path, True
+        yield from ((found, found == path) for found in files_in(path))
 
 
 def _read(path: Path) -> list[Json]:
@@ -79,7 +91,7 @@ def _read(path: Path) -> list[Json]:
         (f for f in _FORMATS if isinstance(document, dict) and f.recognises(document)), None
     )
     if kind is None:
-        raise Unrecognised("not an OpenAI Agents run state or an ADK session")
+        raise Unrecognised("not an OpenAI Agents run state or an ADK session, nor a transcript")
 
     saved_at = datetime.fromtimestamp(status.st_mtime, UTC).isoformat()
     events = []

@@ -1,13 +1,14 @@
-"""One websocket to `/ws/ingest`, sending a frame at a time."""
+"""One websocket to `/ws/ingest`."""
 
 import json
 import logging
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.protocol import State
 from websockets.sync.client import connect
 
@@ -21,12 +22,20 @@ ACK_TIMEOUT = 15.0
 _ENVELOPE_BYTES = 4096
 
 
+class Interrupted(Exception):
+    """The link failed. Not an `OSError`, which a reader of files would take for a bad file."""
+
+
+LINK_ERRORS = (Interrupted, OSError, LookupError, ValueError, WebSocketException)
+
+
 class Link:
     def __init__(self, address: Address) -> None:
         if not address.url.startswith(("http://", "https://")):
             raise ValueError(f"the server's URL must start with http:// or https://: {address.url}")
         self.rejections = 0
         self._seq = 0
+        self._unanswered: deque[int] = deque()
         self._cleanup = ExitStack()
         try:
             opening = connect(
@@ -48,6 +57,11 @@ class Link:
 
     def deliver(self, source: str, events: Sequence[str]) -> int:
         """Send as many leading events as fit a frame. Returns that count once they are settled."""
+        count = self.send(source, events)
+        self.await_answers()
+        return count
+
+    def send(self, source: str, events: Sequence[str]) -> int:
         room, count = wire.MAX_FRAME_BYTES - _ENVELOPE_BYTES, 0
         for event in events[: wire.MAX_FRAME_EVENTS]:
             room -= len(event) + 1
@@ -58,6 +72,14 @@ class Link:
         body = ",".join(events[:count])
         self._socket.send(f'{{"seq":{self._seq},"source":{json.dumps(source)},"events":[{body}]}}')
 
+        self._unanswered.append(count)
+        return count
+
+    def await_answers(self, leaving: int = 0) -> None:
+        while len(self._unanswered) > leaving:
+            self._take_answer(self._unanswered.popleft())
+
+    def _take_answer(self, count: int) -> None:
         reply = json.loads(self._socket.recv(ACK_TIMEOUT))
         if reply.get("retry"):
             raise ConnectionError(reply["error"])
@@ -67,7 +89,6 @@ class Link:
         for rejection in reply.get("rejected", ()):
             self.rejections += 1
             log.warning("the server rejected an event: %s", rejection["error"])
-        return count
 
     def close(self) -> None:
         self._cleanup.close()

@@ -6,6 +6,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from sessions_app.api import budgets, events, limits, sessions, usage
+from sessions_app.api.auth import NO_TOKEN
 from sessions_app.background import Unavailable
 
 # The interactive docs would load their scripts from a CDN.
@@ -25,8 +26,7 @@ def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
-    unknown = "send a valid token as `Authorization: Bearer TOKEN`"
-    return _error(request, unknown if error.status_code == 401 else str(error), error.status_code)
+    return _error(request, NO_TOKEN if error.status_code == 401 else str(error), error.status_code)
 
 
 @api.exception_handler(Unavailable)

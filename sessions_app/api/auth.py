@@ -5,6 +5,8 @@ from ninja.security import HttpBearer, SessionAuth
 
 from sessions_app.models import Scope, Token
 
+NO_TOKEN = "send a valid token as `Authorization: Bearer TOKEN`"
+
 
 class TokenAuth(HttpBearer):
     def __init__(self, *scopes: Scope, staff: bool = False) -> None:
@@ -48,6 +50,14 @@ ANY_TOKEN = TokenAuth(Scope.INGEST, Scope.READ)
 # An agent holds an ingest token, and must not be able to lift its own budget.
 MANAGE = TokenAuth(Scope.ADMIN)
 ADMIN = [TokenAuth(Scope.ADMIN, staff=True), SignedIn(staff=True)]
+
+
+def require(check: TokenAuth, request: HttpRequest) -> Token:
+    """For a view outside the API."""
+    token: Token | None = check(request)
+    if token is None:
+        raise HttpError(401, NO_TOKEN)
+    return token
 
 
 def token_of(request: HttpRequest) -> Token:

@@ -166,6 +166,7 @@ class RequestOut(BaseModel):
     reasoning: int
     context: bool
     restored: bool
+    lower_bound: bool
     cost: str | None
 
     @classmethod

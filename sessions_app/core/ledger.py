@@ -81,6 +81,7 @@ class Totals:
     estimate: int = 0
     unpriced: dict[str, int] = field(default_factory=dict)
     """How many requests each model without a price has."""
+    partial_rows: int = 0
     turns: Counts = field(default_factory=Counts)
     partial_turns: int = 0
     unattributed: Counts = field(default_factory=Counts)
@@ -95,7 +96,7 @@ class Totals:
 
     @property
     def lower_bound(self) -> bool:
-        return bool(self.partial_turns) and not self.rows.requests
+        return bool(self.partial_rows if self.rows.requests else self.partial_turns)
 
     @property
     def has_priced_rows(self) -> bool:
@@ -106,9 +107,12 @@ class Totals:
         """None, and not zero, when no request has a price."""
         return dollars(self.estimate) if self.has_priced_rows else None
 
-    def count_row(self, counts: Counts, model: str, cost: int | None, *, sign: int = 1) -> None:
+    def count_row(
+        self, counts: Counts, model: str, cost: int | None, *, sign: int = 1, partial: bool = False
+    ) -> None:
         """Add a request's row or, with a sign of -1, take it out again."""
         self.rows = self.rows + counts if sign > 0 else self.rows - counts
+        self.partial_rows += sign * partial
         if cost is not None:
             self.estimate += sign * cost
         elif left := self.unpriced.get(model, 0) + sign:

@@ -44,6 +44,8 @@ class Meter:
     model: str = ""
     model_id: str = ""
     resolved_model: str = ""
+    named_secondhand: bool = False
+    """The provider and model were read from records, and not heard from the agent."""
     title: str = ""
     project: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)

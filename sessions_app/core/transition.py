@@ -87,23 +87,26 @@ def _steer(
     if event.at:
         if _is_older(event, meter.steered_at, now):
             return [Superseded(), *_fill_blanks(meter, event)]
-        if not isinstance(event, events.State):
-            meter.steered_at = _newest(event, meter.steered_at, now)
-        elif _is_older(event, meter.stated_at, now):
-            return [Superseded()]
-        else:
+        if isinstance(event, events.State):
+            if _is_older(event, meter.stated_at, now):
+                return [Superseded()]
             meter.stated_at = _newest(event, meter.stated_at, now)
+        elif not event.secondhand:
+            meter.steered_at = _newest(event, meter.steered_at, now)
     if meter.disconnected and isinstance(event, events.Open):
         meter.activity, meter.turn = "idle", None  # The turn ended with the sender that vanished.
     meter.disconnected = False
     match event:
+        case events.State() if meter.closed and event.secondhand and event.state == "working":
+            _reopen(meter, event)  # Records that go on after a close were resumed elsewhere.
+            return [LookUp(), *_change_state(meter, event)]
         case events.State():
             return _change_state(meter, event)
         case events.Close():
             _close(meter)
             return []
         case _:
-            return _configure(meter, event)
+            return _configure(meter, event, now)
 
 
 def _advance(meter: Meter, reason: EpochReason) -> None:
@@ -118,18 +121,24 @@ def _close(meter: Meter) -> None:
         meter.facts = replace(meter.facts, pending=False)
 
 
-def _configure(meter: Meter, event: events.Open | events.Configure) -> list[Effect]:
+def _reopen(meter: Meter, event: Event) -> None:
+    meter.closed = False
+    meter.named_secondhand |= event.secondhand
+    _advance(meter, "closed")
+
+
+def _configure(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
     epoch, agent = meter.epoch, meter.agent
     if event.title is not None:
         meter.title = event.title
     if event.metadata:
         meter.metadata = _merged(meter.metadata, event.metadata)
     if isinstance(event, events.Open):
-        meter.agent = event.agent or meter.agent
+        if event.agent and not (event.secondhand and meter.agent):
+            meter.agent = event.agent
         meter.project = event.project or meter.project
         if meter.closed:
-            meter.closed = False
-            _advance(meter, "closed")
+            _reopen(meter, event)
     if meter.closed:
         return []
 
@@ -137,10 +146,22 @@ def _configure(meter: Meter, event: events.Open | events.Configure) -> list[Effe
     if (event.limit or clears_override) and event.limit != meter.override:
         meter.override = event.limit
         _advance(meter, "override_changed")
-    effects = _select(meter, event.provider, event.model, event.model_id)
-    if not effects and (meter.epoch != epoch or meter.agent != agent):
-        effects = [LookUp()]
+    effects = _name(meter, event, now)
+    if LookUp() not in effects and (meter.epoch != epoch or meter.agent != agent):
+        effects.append(LookUp())
     return effects
+
+
+def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
+    if event.secondhand and meter.model:
+        if not meter.named_secondhand or _is_older(event, meter.read_at, now):
+            return []
+    elif event.model and meter.named_secondhand and event.model != meter.model:
+        meter.model = ""  # The agent's own name for the same model is no switch.
+    if event.model:
+        meter.named_secondhand = event.secondhand
+    effects = _select(meter, event.provider, event.model, event.model_id)
+    return effects + (sizes.end_suspicion(meter, event.size) if event.size else [])
 
 
 def _select(
@@ -181,6 +202,10 @@ def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
     if meter.closed:
         return []
     model_id = None if meter.model else known.model_id
+    if known.model and not meter.model:
+        meter.named_secondhand = (
+            known.named_secondhand if isinstance(known, Meter) else known.secondhand
+        )
     return _select(meter, meter.provider or known.provider, meter.model or known.model, model_id)
 
 

@@ -10,7 +10,7 @@ from sessions_app.core.signals import Effect, Signal
 from sessions_app.core.transition import transition
 from sessions_app.database import Table
 from sessions_app.ingest.session_set import Kept, SessionSet
-from sessions_app.ledger import claims, precedence
+from sessions_app.ledger import claims, counters, precedence
 from sessions_app.ledger.book import Book
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.limits.lookup import Lookup
@@ -50,6 +50,10 @@ class Batch:
         self.book = Book(self.sessions, Pricing(self.limits.provider_named))
         self.changes = Changes()
         self.history: list[HistoryRow] = []
+        self.event_keys: set[str] = set()
+        """Those of the events in hand that are stored, or about to be."""
+        self.emptied: set[int] = set()
+        """Stand-in sessions, to be deleted if they end up with no requests."""
         self._corrections: list[Correction] = []
 
     def signal(self, session: Session, signal: Signal, subject: Subject | None = None) -> None:
@@ -88,13 +92,16 @@ class Batch:
         saved = self.sessions.save()
         # These are judged from the rows and family links just saved.
         claims.settle(book.affected, self.sessions, book.tallies)
+        counters.settle(book.affected, book.earliest, self.sessions, book.tallies)
         precedence.settle(book.regrouped, self.sessions, book.tallies)
         saved += self.sessions.save()
         book.tallies.add_to_stored()
         Table(Event, HistoryRow._fields).insert(self.history)
         Correction.objects.bulk_create(self._corrections)
         self.changes.wants_probe |= self.limits.save()
-        self.changes.users = {session.user_id for session in saved}
+        self.changes.users |= {session.user_id for session in saved}
+        if self.emptied:
+            Session.objects.filter(pk__in=self.emptied, requests=None).delete()
         return self.changes
 
     def _record(

@@ -30,6 +30,7 @@ def nest(batch: Batch, session: Session, parent: Session) -> None:
     if session.parent_id is None:
         session.parent_id = parent.pk
         batch.book.regrouped.add(session.pk)
+        batch.book.earliest = min(batch.book.earliest, session.created_at)
         batch.book.affected.add(session.pk)
 
 

@@ -8,12 +8,16 @@ from sessions_app.core.ledger import Counts
 from sessions_app.core.signals import Restored
 from sessions_app.ingest import kinship
 from sessions_app.ingest.batch import Batch
-from sessions_app.ledger import claims
+from sessions_app.ledger import claims, counters
 from sessions_app.models import Request, Session
 from ullage.events import Aggregate, InvalidEvent
 
 
 def restore(batch: Batch, session: Session, saved: Aggregate, at: datetime) -> None:
+    if saved.since and saved.totals and not saved.requests:
+        counters.store(session, Counts.of(saved.totals, saved.totals.requests), saved.since, at)
+        batch.book.affected.add(session.pk)
+        return
     counted = saved.totals is not None
     rows = [
         batch.book.restore(session, call, min(call.at or at, at), named=counted)

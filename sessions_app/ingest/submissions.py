@@ -66,7 +66,7 @@ class Intake:
         batch.sessions.ensure(first_seen)
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
         stored = models.Event.objects.filter(key__in=keys, key__gt="")
-        self._seen = set(stored.values_list("key", flat=True))
+        batch.event_keys.update(stored.values_list("key", flat=True))
         batch.book.load((sub.sender.token.user_id, event) for sub, event in pairs)
 
     def accept(self, submission: Submission) -> dict[int, str] | Revoked:
@@ -88,7 +88,7 @@ class Intake:
     def _apply(self, submission: Submission, event: Event) -> None:
         batch, session = self._batch, self._session(submission, event)
         key, at = _event_key(session, event), submission.time_of(event)
-        if key and key in self._seen:
+        if key and key in batch.event_keys:
             return
         if event.type == "request" and not self._count_request(session, event, at):
             return
@@ -121,7 +121,7 @@ class Intake:
         ):
             batch.book.fill_in_labels(session)
 
-        self._seen.add(key)
+        batch.event_keys.add(key)
         late = any(type(effect) is Superseded for effect in effects)
         forked = session.forked_from_id is not None and not was_fork
         batch.history.append(

@@ -19,7 +19,7 @@ from sessions_app.background import Unavailable
 from sessions_app.database import lock_writes
 from sessions_app.ingest.batch import Batch, Changes
 from sessions_app.ingest.session_set import Kept
-from sessions_app.ingest.submissions import Intake, Submission
+from sessions_app.ingest.submissions import Intake, Sender, Submission
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class _Job:
     size: int
     user_id: int | None
     """None for work that may touch anyone's sessions."""
+    sender: Sender | None = None
     result: Future[Any] = field(default_factory=Future)
 
 
@@ -64,8 +65,13 @@ class Writer:
 
     def submit(self, submission: Submission) -> Future[dict[int, str]]:
         """The future gives the rejected events' errors by index."""
-        sender = submission.sender
-        job = _Job(submission, max(len(submission.events), 1), sender.token.user_id)
+        return self.submit_work(submission, submission.sender, len(submission.events))
+
+    def submit_work(
+        self, work: Submission | Callable[[Batch], Any], sender: Sender, size: int
+    ) -> Future[Any]:
+        """For work on one sender's sessions, which counts as `size` events in the queue."""
+        job = _Job(work, max(size, 1), sender.token.user_id, sender)
         with self._ready:
             if not self.accepting:
                 raise Unavailable(STOPPING)
@@ -114,7 +120,7 @@ class Writer:
 
     def _commit(self, jobs: list[_Job]) -> None:
         for job in jobs:
-            if isinstance(job.work, Submission) and job.work.sender.failed:
+            if job.sender and job.sender.failed:
                 _fail(job, "an earlier frame was not stored; send again from that one")
         jobs = [job for job in jobs if not job.result.done()]
         try:
@@ -165,8 +171,8 @@ def _transact(jobs: list[_Job], kept: Kept) -> tuple[list[object], Changes]:
 
 
 def _fail(job: _Job, message: str) -> None:
-    if isinstance(job.work, Submission):
-        job.work.sender.failed = True
+    if job.sender:
+        job.sender.failed = True
     job.result.set_exception(Unavailable(message))
 
 

@@ -12,7 +12,7 @@ from django.db.models.functions import TruncDate
 from sessions_app.core.ledger import Totals
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
-from sessions_app.ledger import claims
+from sessions_app.ledger import claims, counters
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Charge, Claim, Request, Session, Tally, Turn
 
@@ -24,10 +24,12 @@ def discrepancies(session: Session) -> Iterator[str]:
         turns_counted=session.totals.turns_counted, charges_counted=session.totals.charges_counted
     )
     for row in session.requests.iterator():
-        counted.count_row(row.counts, row.model, row.cost)
+        counted.count_row(row.counts, row.model, row.cost, partial=row.lower_bound)
     for turn in session.turns.iterator():
         counted.count_turn(turn.counts, turn.lower_bound)
-    for claim, share in claims.shares(set(session.claims.values_list("user", "first_request"))):
+    lineages = set(session.claims.filter(since=None).values_list("user", "first_request"))
+    stretches = session.claims.exclude(since=None)
+    for claim, share in [*claims.shares(lineages), *counters.shares(stretches)]:
         if claim.session_id == session.pk:
             counted.unattributed += share
     for name in Totals.__dataclass_fields__:

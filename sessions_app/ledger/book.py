@@ -26,6 +26,8 @@ class Book:
         """Sessions whose requests or relatives changed."""
         self.regrouped: set[int] = set()
         """Sessions for which another of their accounts may now be the one that counts."""
+        self.earliest = datetime.max.replace(tzinfo=UTC)
+        """The oldest time at which a session's usage changed."""
         self.tallies = Tallies()
         self._sessions = sessions
         self._pricing = pricing
@@ -64,13 +66,11 @@ class Book:
             row = self._new(session, call, at, context=call.context, provisional=call.provisional)
             return row, True
 
-        first_report = row.restored
+        # The session that made it is one that reports it live, and not a copy of that one.
+        first_report = row.restored or self._was_copied(row, session, call)
         with self._editing(row):
             _raise_to(row, call)
-            # The session that made it is one that reports it live, and not a fork of that one.
-            if first_report or session in self._sessions.origins_of(
-                self._sessions.one(row.session_id)
-            ):
+            if first_report:
                 self._place(row, session)
                 row.at, row.context, row.restored = at, call.context, False
                 row.model = call.model or row.model or _model_of(session)
@@ -96,6 +96,15 @@ class Book:
             row.named |= named
             row.at = min(row.at, at) if row.restored else row.at
         return row
+
+    def withdraw(self, row: Request) -> None:
+        """Take out a row that turns out to repeat others, or to be another session's."""
+        self._count(row, sign=-1)
+        self._unsaved.pop(id(row), None)
+        del self._by_key[row.user_id, row.key]
+        self._by_second_key.pop((row.user_id, row.second_key), None)
+        if row.pk:
+            row.delete()
 
     def cede_to_origins(self, fork: Session) -> None:
         """Copied history that a fork reported before it was known to be a fork."""
@@ -182,17 +191,21 @@ class Book:
                 twin.key, twin.second_key = call.request, twin.key
             return twin
         # Two sources each knew one of its ids, and this one knows both.
-        self._count(twin, sign=-1)
-        self._unsaved.pop(id(twin), None)
-        del self._by_key[user_id, twin.key]
+        self.withdraw(twin)
         if twin.second_key:
             self._by_second_key[user_id, twin.second_key] = row
-        if twin.pk:
-            twin.delete()
         with self._editing(row):
             row.set_counts(row.counts.highest(twin.counts))
             row.second_key, row.model = twin.key, row.model or twin.model
         return row
+
+    def _was_copied(self, row: Request, session: Session, call: events.Request) -> bool:
+        """Whether the row's holder only repeated what `session` did."""
+        holder = self._sessions.one(row.session_id)
+        # A subagent's records may begin with a copy of its parent's.
+        return session in self._sessions.origins_of(holder) or (
+            call.secondhand and session in self._sessions.parents_of(holder)
+        )
 
     def _has_restored_since(self, user_id: int, at: datetime) -> bool:
         """A call made after a run was saved cannot be in it, which spares live calls a search."""
@@ -219,6 +232,7 @@ class Book:
         model = call.model or ("" if flags.get("restored") else _model_of(session))
         keys = {"key": call.request, "second_key": call.http_request or ""}
         row = Request.blank(user_id=session.user_id, at=at, model=model, **keys, **flags)
+        row.lower_bound = call.lower_bound
         row.set_counts(Counts.of(call))
         self._place(row, session)
         self._enter(row)
@@ -246,7 +260,9 @@ class Book:
         session = self._sessions.one(row.session_id)
         totals = session.totals
         standing = (totals.rows.requests == 0, totals.has_priced_rows)
-        totals.count_row(row.counts, row.model, row.cost, sign=sign)
+        totals.count_row(row.counts, row.model, row.cost, sign=sign, partial=row.lower_bound)
+        if row.at < self.earliest:
+            self.earliest = row.at
         if standing != (totals.rows.requests == 0, totals.has_priced_rows):
             self.regrouped.add(session.id)
         self.tallies.count(row, sign)
@@ -261,6 +277,7 @@ class Book:
 
 def _raise_to(row: Request, call: events.ModelCall) -> None:
     row.set_counts(row.counts.highest(Counts.of(call)))
+    row.lower_bound &= call.lower_bound
     row.model = row.model or call.model or ""
     row.second_key = row.second_key or call.http_request or ""
 

@@ -37,7 +37,9 @@ def store(session: Session, named: list[str], beyond: Remainder, at: datetime) -
 
 def settle(affected: set[int], sessions: SessionSet, tallies: Tallies) -> None:
     """Judge again the claims that these sessions bear on."""
-    theirs = Claim.objects.filter(user__in={sessions.one(pk).user_id for pk in affected})
+    theirs = Claim.objects.filter(
+        user__in={sessions.one(pk).user_id for pk in affected}, since=None
+    )
     if not (affected and theirs.exists()):
         return
     family = relatives_of(affected)
@@ -48,14 +50,18 @@ def settle(affected: set[int], sessions: SessionSet, tallies: Tallies) -> None:
     )
     concerned = theirs.filter(Q(session__in=family) | Q(Exists(at_either_end)))
     for claim, share in shares(set(concerned.values_list("user", "first_request"))):
-        if share != claim.counts:
-            session = sessions.one(claim.session_id)
-            session.totals.unattributed += share - claim.counts
-            sessions.touch(session)
-            tallies.count(claim, sign=-1)
-            claim.set_counts(share)
-            tallies.count(claim)
-            claim.save()
+        assign(claim, share, sessions, tallies)
+
+
+def assign(claim: Claim, share: Counts, sessions: SessionSet, tallies: Tallies) -> None:
+    if share != claim.counts:
+        session = sessions.one(claim.session_id)
+        session.totals.unattributed += share - claim.counts
+        sessions.touch(session)
+        tallies.count(claim, sign=-1)
+        claim.set_counts(share)
+        tallies.count(claim)
+        claim.save()
 
 
 def shares(lineages: Iterable[tuple[int, str]]) -> list[tuple[Claim, Counts]]:

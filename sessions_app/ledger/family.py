@@ -117,5 +117,6 @@ def inherited(session: Session) -> Counts:
             counts += summed(origin.turns.filter(at__lte=point.at or fork.created_at))
         if origin.totals.unattributed.tokens:
             before = origin.requests.filter(point.requests).values("key")
-            counts += summed(origin.claims.filter(last_request__in=before))
+            stretches = Q(since__isnull=False, at__lte=point.at or fork.created_at)
+            counts += summed(origin.claims.filter(Q(last_request__in=before) | stretches))
     return counts

@@ -26,10 +26,10 @@ class Line:
 
     def add(self, kind: str, model: str, currency: str, counts: Counts, money: int) -> None:
         self.counts += counts
-        self.lower_bound |= kind == "partial turn"
+        self.lower_bound |= kind.startswith("partial")
         if currency:
             self.costs[currency] += dollars(money)
-        if kind == "unpriced":
+        if kind.endswith("unpriced"):
             self.unpriced_models.add(model or "unknown")
         elif kind == "unattributed":
             self.unattributed += counts

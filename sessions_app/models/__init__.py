@@ -3,6 +3,7 @@ from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, Remem
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.sessions import Correction, Event, Process, Session
 from sessions_app.models.tokens import Scope, Token
+from sessions_app.models.traces import Trace
 
 __all__ = [
     "Budget",
@@ -24,5 +25,6 @@ __all__ = [
     "Survey",
     "Tally",
     "Token",
+    "Trace",
     "Turn",
 ]

@@ -77,6 +77,7 @@ class Request(Usage):
     restored = models.BooleanField(default=False, help_text="Known from a saved run alone.")
     provisional = models.BooleanField(default=False, help_text="Its key was made up.")
     named = models.BooleanField(default=False, help_text="A saved run's counter identifies it.")
+    lower_bound = models.BooleanField(default=False, help_text="Its final counts are unknown.")
     also_reported_by = models.BigIntegerField(null=True, help_text="Another session's id.")
 
     class Meta:
@@ -112,7 +113,9 @@ class Request(Usage):
         return None if self.cost is None else dollars(self.cost)
 
     def share(self) -> tuple[str, str, int]:
-        return ("unpriced", "", 0) if self.cost is None else ("priced", "USD", self.cost)
+        if self.cost is None:
+            return "partial unpriced" if self.lower_bound else "unpriced", "", 0
+        return "partial priced" if self.lower_bound else "priced", "USD", self.cost
 
 
 @cache
@@ -143,6 +146,9 @@ class Claim(Usage):
     length = models.PositiveIntegerField()
     remainder = models.JSONField()
     digest = models.CharField(max_length=64)
+    # Set for a stretch of an agent's own counter, which names no request.
+    since = models.DateTimeField(null=True)
+    until = models.DateTimeField(null=True, help_text="When the session next made a request.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "digest"], name="one_claim")]

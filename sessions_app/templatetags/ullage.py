@@ -6,6 +6,8 @@ from django.conf import settings
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from ullage import meter_text
+
 register = template.Library()
 
 DASH = "–"
@@ -22,12 +24,7 @@ def number(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else DASH
 
 
-@register.filter
-def compact(value: int) -> str:
-    for size, unit in ((1_000_000, "M"), (1_000, "K")):
-        if value >= size:
-            return f"{value / size:.4g}{unit}"
-    return str(value)
+compact = register.filter(meter_text.compact)
 
 
 @register.filter

@@ -1,34 +1,19 @@
 """Reading single facts out of ACP messages, whose shape cannot be trusted."""
 
 import re
-from pathlib import PureWindowsPath
-from typing import Any
 
-Json = dict[str, Any]
+from ullage.loose import Json as Json
+from ullage.loose import folder_name as folder_name
+from ullage.loose import mapping as mapping
+from ullage.loose import mappings as mappings
+from ullage.loose import text as text
 
 # Codex appends the thinking effort to a legacy model id. Claude's `[1m]` is part of the model.
 _EFFORT_SUFFIX = re.compile(r"\[(none|minimal|low|medium|high|xhigh|max|ultra)\]$")
 
 
-def mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def text(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
 def agent_name(result: Json) -> str | None:
     return text(mapping(result.get("agentInfo") or result.get("info")).get("name"))
-
-
-def folder_name(cwd: object) -> str | None:
-    """Only the last component may leave the machine. Windows paths split on both slashes."""
-    return text(PureWindowsPath(cwd).name) if isinstance(cwd, str) else None
 
 
 def legacy_model(model_id: object) -> str | None:

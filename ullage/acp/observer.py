@@ -5,9 +5,11 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from typing import Protocol
 
 from ullage.acp.translator import Side, Translator
-from ullage.reporter import Reporter
+from ullage.loose import Json
 
 log = logging.getLogger("ullage")
 
@@ -16,8 +18,13 @@ MAX_WAITING_CHUNKS = 8192
 GATHER_SECONDS = 0.01
 
 
+class Sink(Protocol):
+    @property
+    def send(self) -> Callable[[Json], None]: ...
+
+
 class Observer:
-    def __init__(self, translator: Translator, reporter: Reporter) -> None:
+    def __init__(self, translator: Translator, reporter: Sink) -> None:
         self._translator = translator
         self._reporter = reporter
         self._chunks: deque[tuple[Side, bytes]] = deque()

@@ -1,0 +1,214 @@
+import json
+from itertools import permutations
+
+import pytest
+from django.contrib.auth.models import User
+from django.utils import timezone
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from sessions_app.core.ledger import Counts
+from sessions_app.ingest.batch import Batch
+from sessions_app.ingest.telemetry import Export
+from sessions_app.models import Event, Trace
+from tests.support import DATA
+from tests.support.ledger import Ledger, request
+from tests.support.otlp import call, logs, span, traces
+from ullage.otlp import records
+
+
+def export(ledger, body):
+    as_json, are_spans = isinstance(body, dict), isinstance(body, bytes) or "resourceSpans" in body
+    kind, flatten = (
+        (ExportTraceServiceRequest, records.spans)
+        if are_spans
+        else (ExportLogsServiceRequest, records.logs)
+    )
+    decoded = records.decode(
+        kind(), json.dumps(body).encode() if as_json else body, as_json=as_json
+    )
+    batch = Batch(timezone.now())
+    assert (
+        Export(ledger.sender, batch.now).read(flatten(decoded), are_spans=are_spans).store(batch)
+        == []
+    )
+    batch.save()
+    return ledger
+
+
+def in_every_order(*spans):
+    """A ledger for each order in which the spans can arrive, each alone and the first retried."""
+    for n, order in enumerate(permutations(spans)):
+        ledger = Ledger(User.objects.create_user(f"user{n}"))
+        for one in (*order, order[0]):
+            export(ledger, traces(one))
+        yield ledger
+
+
+def owned(ledger):
+    ledger.total()
+    return {s.name: (s.totals.own.requests, s.totals.own.input) for s in ledger.sessions}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("adk_schema2", Counts(3, 12_000, 174, 1_200, 0, 12)),
+        ("pydantic_ai", Counts(2, 2_000, 40, 800, 100, 10)),
+    ],
+)
+def test_real_traces_count_once_in_either_encoding(ledger, name, expected):
+    assert export(ledger, (DATA / "otlp" / f"{name}.pb").read_bytes()).total() == expected
+    assert (
+        export(ledger, json.loads((DATA / "otlp" / f"{name}.json").read_text())).total() == expected
+    )
+    assert Trace.objects.count() == 1
+
+
+def test_an_agent_used_as_a_tool_is_a_subagent(ledger):
+    document = json.loads((DATA / "otlp/adk_schema2.json").read_text())
+    for one in document["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+        export(ledger, traces(one))
+    assert (ledger.figures("s1"), ledger.session("s1").meter.used) == ((8_000, 0, 4_000), 5_060)
+
+
+def test_a_total_and_a_second_wrapper_add_nothing_and_the_session_may_come_last(db):
+    root = call(9, tokens=300, kind="invoke_agent", session__id="s")
+    wrapper = span(
+        5,
+        9,
+        openinference__span__kind="LLM",
+        llm__token_count__prompt=100,
+        llm__token_count__completion=5,
+    )
+    for ledger in in_every_order(
+        root, wrapper, call(1, 5, gen_ai__response__id="r1"), call(7, 9, 200)
+    ):
+        assert owned(ledger) == {"s": (2, 300)}
+        assert ledger.session().meter.used == 205
+
+
+def test_a_call_that_stays_open_while_its_tool_runs_still_counts(db):
+    spans = [
+        call(3, session__id="s"),
+        span(2, 3, gen_ai__operation__name="execute_tool"),
+        call(1, 2, 40),
+    ]
+    assert owned(export(Ledger(User.objects.create_user("u")), traces(*spans))) == {"s": (2, 140)}
+
+
+def test_a_total_with_nothing_below_it_counts_but_is_no_fill(ledger):
+    export(
+        ledger,
+        traces(
+            call(2, tokens=900, kind="invoke_workflow", session__id="s"),
+            call(1, 2, 900, "invoke_agent"),
+        ),
+    )
+    assert (owned(ledger), ledger.session().meter.used) == ({"s": (1, 900)}, None)
+
+
+def test_old_names_are_read_and_aliases_are_never_added(ledger):
+    old = {
+        "gen_ai.usage.prompt_tokens": 10,
+        "gen_ai.usage.completion_tokens": 2.0,
+        "gen_ai.system": "anthropic",
+    }
+    cache = {
+        "gen_ai.usage.cache_read_input_tokens": 500,
+        "gen_ai.usage.details.cache_read_tokens": 500,
+    }
+    export(ledger, traces(span(1, **old, **cache, gen_ai__request__model="claude-haiku-4-5")))
+    session = ledger.sessions.get()
+    assert (ledger.total(), session.provider) == (Counts(1, 510, 2, 500), "anthropic")
+    assert (session.name[:8], session.meter.limit.tokens) == ("trace-ab", 200_000)
+
+
+def test_an_embedding_is_counted_off_the_meter(ledger):
+    export(ledger, traces(call(1, session__id="s"), call(2, 0, 7, "embeddings", session__id="s")))
+    assert (owned(ledger), ledger.session().meter.used) == ({"s": (2, 107)}, 105)
+
+
+def test_no_prompt_is_stored(ledger):
+    said = {
+        "gen_ai.input.messages": "my secret",
+        "input.value": "my secret \ud83d",
+        "user.email": "my secret",
+    }
+    export(ledger, traces({**call(1, **said), "name": "my secret"}, resource=said))
+    stored = str([*Trace.objects.values(), *Event.objects.values(), *ledger.sessions.values()])
+    assert ledger.total().requests == 1
+    assert "secret" not in stored
+
+
+CLAUDE = {
+    "event.name": "api_request",
+    "session.id": "s",
+    "model": "claude-sonnet-4-6",
+    "request_id": "req_1",
+    "input_tokens": "10",
+    "output_tokens": "5",
+    "cache_read_tokens": "900",
+    "cache_creation_tokens": "90",
+}
+CODEX = {
+    "event.name": "codex.sse_event",
+    "event.kind": "response.completed",
+    "conversation.id": "s",
+    "model": "gpt-5.5",
+}
+CODEX_COUNTS = {
+    "input_token_count": "1000",
+    "output_token_count": "5",
+    "cached_token_count": 900,
+    "reasoning_token_count": 2,
+    "tool_token_count": "1005",
+}
+GEMINI = {
+    "event.name": "gemini_cli.api_response",
+    "session.id": "s",
+    "model": "gemini-2.5-pro",
+    "input_token_count": 1000,
+    "output_token_count": 3,
+    "thoughts_token_count": 2,
+    "cached_content_token_count": 900,
+}
+GEMINI_DETAILS = {
+    "event.name": "gen_ai.client.inference.operation.details",
+    "session.id": "s",
+    "gen_ai.usage.input_tokens": 1000,
+}
+
+
+@pytest.mark.parametrize(
+    ("entries", "agent", "expected"),
+    [
+        ([("claude_code.api_request", CLAUDE)], "claude-code", Counts(1, 1000, 5, 900, 90)),
+        ([("", CODEX), ("", CODEX | CODEX_COUNTS)], "codex", Counts(1, 1000, 5, 900, 0, 2)),
+        (
+            [("API response", GEMINI), ("", GEMINI_DETAILS)],
+            "gemini-cli",
+            Counts(1, 1000, 5, 900, 0, 2),
+        ),
+    ],
+)
+def test_a_command_line_agents_log_counts_once_however_often_it_is_retried(
+    ledger, entries, agent, expected
+):
+    for _ in range(2):
+        assert export(ledger, logs(*entries)).total() == expected
+    assert (ledger.session().agent, ledger.session().meter.used) == (agent, 1005)
+
+
+def test_claude_codes_log_span_and_transcript_are_one_request(ledger):
+    helper = CLAUDE | {
+        "request_id": "req_2",
+        "query_source": "compact",
+        "model": "claude-haiku-4-5",
+    }
+    export(ledger, logs(("claude_code.api_request", CLAUDE), ("claude_code.api_request", helper)))
+    as_span = {k: v for k, v in CLAUDE.items() if k != "event.name"}
+    export(ledger, traces({**span(1, **as_span), "name": "claude_code.llm_request"}))
+    ledger.send(request("msg_1", 1000, http_request="req_1"))
+    assert ledger.total().requests == 2
+    assert ledger.sessions.get(source="t").model == "claude-sonnet-4-6"

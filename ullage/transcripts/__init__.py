@@ -1,0 +1,1 @@
+"""The files in which Claude Code and Codex record their sessions, read as events."""

@@ -1,0 +1,132 @@
+"""`ullage watch`: imports transcripts, then follows them.
+
+The files are the spool. A bookmark is saved only once the server has acknowledged all before it.
+"""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import watchfiles
+
+from ullage.home import Address, configured_server, data_folder, default_source
+from ullage.link import LINK_ERRORS, Link
+from ullage.names import digest
+from ullage.progress import with_progress
+from ullage.shipment import Shipment
+from ullage.transcripts import files
+from ullage.transcripts.bookmarks import Bookmarks
+from ullage.transcripts.places import transcripts_in
+
+log = logging.getLogger("ullage")
+
+RETRY_SECONDS = 1.0
+RESCAN_SECONDS = 30.0
+"""For changes that the system does not announce, as on a network drive."""
+FILES_PER_SAVE = 100
+
+
+def watch(roots: Sequence[Path], announce: Callable[[str], None]) -> None:
+    trouble = ""
+    while True:
+        try:
+            address = configured_server()
+            with closing(Link(address)) as link, closing(_bookmarks_for(address)) as bookmarks:
+                trouble = ""
+                _Follower(link, bookmarks, roots).run(announce)
+        except (*LINK_ERRORS, sqlite3.Error) as error:
+            if trouble != (trouble := str(error)):
+                log.warning("cannot report (%s); trying again, and nothing is lost", error)
+            time.sleep(RETRY_SECONDS)
+
+
+def _bookmarks_for(address: Address) -> Bookmarks:
+    # A token belongs to one database, so a new server gets the whole history.
+    name = digest(address.token, default_source())[:16]
+    return Bookmarks(data_folder() / "watch" / f"{name}.sqlite3")
+
+
+class _Follower:
+    """Lasts as long as one connection."""
+
+    def __init__(self, link: Link, bookmarks: Bookmarks, roots: Sequence[Path]) -> None:
+        self._link = link
+        self._bookmarks = bookmarks
+        self._roots = [root.resolve() for root in roots]
+        self._seen: dict[Path, tuple[int, int]] = {}
+        self._mid_turn: set[Path] = set()
+
+    def run(self, announce: Callable[[str], None]) -> None:
+        found = transcripts_in(self._roots)
+        requests = self._read(with_progress(found))
+        where = ", ".join(map(str, self._present())) or f"{self._roots[0]} and the like, once made"
+        announce(f"Watching {where}. Transcripts: {len(found):,}. New requests: {requests:,}.")
+        while True:
+            self._follow(self._present())
+
+    def _present(self) -> list[Path]:
+        return [root for root in self._roots if root.exists()]
+
+    def _follow(self, present: list[Path]) -> None:
+        """Returns when a root appears or goes."""
+        if not present:
+            time.sleep(RETRY_SECONDS)
+            return
+        # A file that an editor replaces would take its own watch with it.
+        folders = {root if root.is_dir() else root.parent for root in present}
+        rescan_at = 0.0
+        for changes in watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            debounce=200,
+            step=20,
+            rust_timeout=500,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        ):
+            if not self._link.is_open:
+                raise ConnectionError("the server went away")
+            changed = [Path(name) for name in sorted({name for _, name in changes})]
+            if time.monotonic() > rescan_at:
+                changed, rescan_at = present, time.monotonic() + RESCAN_SECONDS
+                for path in self._mid_turn:
+                    self._seen.pop(path, None)  # Reading it ends a turn that was abandoned.
+            self._read(transcripts_in(p for p in changed if any(map(p.is_relative_to, present))))
+            if self._present() != present:
+                return
+
+    def _read(self, paths: Iterable[Path]) -> int:
+        moved: dict[Path, files.Bookmark] = {}
+        with Shipment(self._link, default_source()) as shipment:
+            for path in paths:
+                if mark := self._read_one(path, shipment):
+                    moved[path] = mark
+                if len(moved) >= FILES_PER_SAVE:
+                    shipment.settle()
+                    self._bookmarks.save(moved)
+                    moved.clear()
+        self._bookmarks.save(moved)
+        return shipment.requests
+
+    def _read_one(self, path: Path, shipment: Shipment) -> files.Bookmark | None:
+        try:
+            status = path.stat()
+            if self._seen.get(path) == (stamp := (status.st_size, status.st_mtime_ns)):
+                return None
+            self._seen[path] = stamp
+            mark = self._bookmarks.get(path)
+            if not (mark and files.still_holds(path, mark)):
+                mark = files.recognise(path)
+            if mark is None:
+                return None
+            for events in files.read_on(path, mark, partial(log.warning, "%s")):
+                shipment.add(events)
+        except OSError as error:
+            log.warning("cannot read %s: %s", path, error.strerror)
+            return None
+        (self._mid_turn.add if mark.dialect.in_turn else self._mid_turn.discard)(path)
+        return mark
