@@ -37,8 +37,14 @@ class Running:
         return client
 
     def memory_mib(self) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
+        return memory_mib(self.pid)
+
+
+def memory_mib(pid: int) -> float:
+    """Zero once the process has ended."""
+    return (
+        sum(map(int, re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()))) / 1024
+    )
 
 
 def environment(folder: Path) -> dict[str, str]:

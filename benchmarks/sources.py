@@ -71,7 +71,10 @@ def _import(folder: Path, transcripts: Path, tokens: int) -> tuple[float, float,
         process = subprocess.Popen(
             command, env=servers.environment(folder), stdout=subprocess.DEVNULL
         )
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        peak = 0.0
+        while process.poll() is None:
+            peak = max(peak, servers.memory_mib(process.pid))
+            time.sleep(0.02)
         seconds = time.perf_counter() - started
         with httpx.Client(base_url=server.url, headers=server.headers, trust_env=False) as client:
             total = client.get("/api/v1/usage").json()["total"]

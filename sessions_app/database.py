@@ -1,12 +1,14 @@
 """What the writer needs of the database beyond the ORM: locks, and rows by the thousand."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache, lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Field, Model
+from django.db.models import CharField, Field, Lookup, Model
 
 _LOCK_SPACE = 0x756C6C61
 _EVERYTHING = 0
@@ -26,6 +28,26 @@ def lock_writes(user_ids: Iterable[int] | None = None) -> None:
         cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s, %s)", [_LOCK_SPACE, _EVERYTHING])
         for user_id in sorted(user_ids or ()):
             cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [_LOCK_SPACE, user_id])
+
+
+@CharField.register_lookup
+class Among(Lookup[Any]):
+    """`in` for thousands of strings, without Django's work on each."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = self.process_lhs(compiler, connection)
+        values = self.rhs.texts or [None]
+        return f"{column} IN ({', '.join(['%s'] * len(values))})", values
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Hides a list from the ORM, which would look inside it for expressions."""
+
+    texts: list[str]
 
 
 class Table:
@@ -74,9 +96,14 @@ class Table:
 
     def _adapter(self, field: "Field[Any, Any]") -> Callable[[Any], Any]:
         if field.get_internal_type() == "DateTimeField":
-            # The events of one frame mostly share their time.
-            return lru_cache(maxsize=64)(self._database.ops.adapt_datetimefield_value)
+            return _sqlite_time if self._database.vendor == "sqlite" else lambda moment: moment
         return partial(field.get_db_prep_save, connection=self._database)
+
+
+@lru_cache(maxsize=64)  # The events of one frame often share their time.
+def _sqlite_time(moment: datetime | None) -> str | None:
+    """As Django stores it, at a third of the cost."""
+    return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]
 
 
 def columns_of(model: type[Model], *, without: Iterable[str] = ()) -> list[str]:

@@ -18,7 +18,7 @@ class Rate:
         return round(dollars_a_million.scaleb(6))
 
     def at(self, input_tokens: int) -> int:
-        if not self.tiers:
+        if not self.tiers or input_tokens <= self.tiers[0][0]:
             return self.base
         return next(
             (rate for start, rate in reversed(self.tiers) if input_tokens > start), self.base
@@ -39,14 +39,12 @@ class Rates:
         read = min(counts.cache_read, counts.input)
         written = min(counts.cache_write, counts.input - read)
         reasoned = min(counts.reasoning, counts.output)
-        parts = (
-            (counts.input - read - written, self.input),
-            (read, self.cache_read or self.input),
-            (written, self.cache_write or self.input),
-            (counts.output - reasoned, self.output),
-            (reasoned, self.reasoning or self.output),
+        size, fresh, plain = counts.input, self.input, self.output
+        return (
+            self.per_request
+            + (size - read - written) * fresh.at(size)
+            + (read and read * (self.cache_read or fresh).at(size))
+            + (written and written * (self.cache_write or fresh).at(size))
+            + (counts.output - reasoned) * plain.at(size)
+            + (reasoned and reasoned * (self.reasoning or plain).at(size))
         )
-        cost = self.per_request
-        for tokens, rate in parts:
-            cost += tokens and tokens * rate.at(counts.input)
-        return cost

@@ -9,6 +9,7 @@ from sessions_app import models
 from sessions_app.core.meter import Meter
 from sessions_app.core.signals import RequestGrew, Superseded
 from sessions_app.core.transition import transition
+from sessions_app.database import Texts
 from sessions_app.ingest import kinship
 from sessions_app.ingest.batch import Batch, HistoryRow
 from sessions_app.ingest.saved_runs import restore
@@ -65,7 +66,7 @@ class Intake:
             first_seen.setdefault(submission.key(event.session), submission.time_of(event))
         batch.sessions.ensure(first_seen)
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
-        stored = models.Event.objects.filter(key__in=keys, key__gt="")
+        stored = models.Event.objects.filter(key__among=Texts(keys), key__gt="")
         batch.event_keys.update(stored.values_list("key", flat=True))
         batch.book.load((sub.sender.token.user_id, event) for sub, event in pairs)
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 from django.db.models import Max, Q, QuerySet
 
 from sessions_app.core.ledger import Counts
-from sessions_app.database import Table, columns_of
+from sessions_app.database import Table, Texts, columns_of
 from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import Tallies
@@ -45,11 +45,10 @@ class Book:
             keys[user_id] += filter(None, _keys_in(event))
         for user_id, wanted in keys.items():
             for start in range(0, len(wanted), _KEYS_PER_QUERY):
-                some = wanted[start : start + _KEYS_PER_QUERY]
+                some = Texts(wanted[start : start + _KEYS_PER_QUERY])
                 theirs = Request.objects.filter(user=user_id)
-                self.held(theirs.filter(key__in=some))
-                if (with_second_key := theirs.filter(second_key__gt="")).exists():
-                    self.held(with_second_key.filter(second_key__in=some))
+                self.held(theirs.filter(key__among=some))
+                self.held(theirs.exclude(second_key="").filter(second_key__among=some))
 
     def find(self, user_id: int, key: str) -> Request | None:
         return self._by_key.get((user_id, key)) or self._by_second_key.get((user_id, key))

@@ -103,7 +103,7 @@ def inherited(session: Session) -> Counts:
         if fork.forked_after:
             last = Request.objects.filter(
                 Q(user=fork.user_id, key=fork.forked_after)
-                | Q(user=fork.user_id, second_key=fork.forked_after, second_key__gt="")
+                | (Q(user=fork.user_id, second_key=fork.forked_after) & ~Q(second_key=""))
             ).first()
             if last is None:
                 break  # Until it arrives, nothing is known to come before it.

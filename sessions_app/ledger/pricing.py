@@ -23,10 +23,15 @@ class Pricing:
 
     def __init__(self, provider_named: Callable[[str], Provider | None]) -> None:
         self._provider_named = provider_named
+        self._rates: dict[tuple[str, str, float], Rates | None] = {}
         self._self_hosted: dict[str, bool] = {}
 
     def cost(self, row: Request) -> int | None:
-        rates = self._set_by_admin(row) or self._from_catalog(row)
+        # No price changes within a quarter of an hour.
+        key = (row.provider, row.model, row.at.timestamp() // 900)
+        if key not in self._rates:
+            self._rates[key] = self._set_by_admin(row) or self._from_catalog(row)
+        rates = self._rates[key]
         return rates.cost(row.counts) if rates else None
 
     @cached_property

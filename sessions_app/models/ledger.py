@@ -85,8 +85,9 @@ class Request(Usage):
         indexes = [
             models.Index(
                 fields=["user", "second_key"],
-                condition=models.Q(second_key__gt=""),
-                name="request_second_key",
+                # With `> ""`, SQLite would scan the index instead of searching it.
+                condition=~models.Q(second_key=""),
+                name="request_other_key",
             ),
             models.Index(
                 fields=["user", "input"],

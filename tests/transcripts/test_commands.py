@@ -83,7 +83,7 @@ def test_old_sessions_keep_their_dates_and_start_no_probe(server, api, register,
     session = api.session(A)
     assert (session["updated_at"][:10], session["limit"]["pending"]) == ("2026-01-01", False)
     assert [line["key"] for line in api.get("/usage")["items"]] == ["2026-01-01"]
-    assert (LimitWait.objects.count(), provider.requests) == (0, [])
+    assert (LimitWait.objects.count(), provider.seen) == (0, [])
 
 
 def test_the_watcher_follows_half_lines_new_folders_and_truncation(server, api, tmp_path):

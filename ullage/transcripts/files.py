@@ -2,6 +2,7 @@
 
 import json
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -83,7 +84,7 @@ def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iter
 
 def _parse(line: bytes) -> Json:
     try:
-        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+        record = json.loads(line.removeprefix(BOM_UTF8).decode(errors="replace"))
     except json.JSONDecodeError as error:
         raise ValueError(f"not valid JSON: {error.msg} (column {error.colno})") from None
     except RecursionError:
