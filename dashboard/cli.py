@@ -18,6 +18,8 @@ COMMANDS = {
     "import": Entry("ullage.cli:import_files", "Send transcripts and saved agent runs."),
     "watch": Entry("ullage.cli:watch", "Follow Claude Code and Codex transcripts."),
     "statusline": Entry("ullage.cli:statusline", "Be Claude Code's status line."),
+    "status": Entry("dashboard.status:status", "Print the board."),
+    "doctor": Entry("ullage.cli:doctor", "Say why an agent is not showing up."),
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),

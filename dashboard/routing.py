@@ -4,7 +4,13 @@ from channels.routing import URLRouter
 from django.urls import path
 
 from sessions_app.ingest.consumers import AcpSocket, IngestSocket
-from sessions_app.live.consumers import BoardSocket, ConsoleSocket, SessionSocket
+from sessions_app.live.consumers import (
+    AlertsSocket,
+    BoardSocket,
+    ConnectSocket,
+    ConsoleSocket,
+    SessionSocket,
+)
 from sessions_app.sockets import NoSuchSocket
 
 _ROUTES: dict[str, Any] = {
@@ -12,6 +18,9 @@ _ROUTES: dict[str, Any] = {
     "ws/acp": AcpSocket,
     "ws/board": BoardSocket,
     "ws/sessions/<int:pk>": SessionSocket,
+    "ws/alerts": AlertsSocket,
+    "ws/connect": ConnectSocket,
+    "ws/connect/<int:pk>": ConnectSocket,
     "ws/providers": ConsoleSocket,
     "ws/providers/<int:pk>": ConsoleSocket,
     "<path:anything>": NoSuchSocket,

@@ -4,11 +4,38 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from sessions_app.api import api
-from sessions_app.views import accounts, otlp, providers, sessions
+from sessions_app.views import (
+    accounts,
+    alerts,
+    connect,
+    members,
+    metrics,
+    otlp,
+    providers,
+    sessions,
+    usage,
+)
 
 urlpatterns = [
     path("", sessions.board, name="board"),
     path("sessions/<int:pk>/", sessions.session, name="session"),
+    path("sessions/<int:pk>/rename/", sessions.rename, name="session-rename"),
+    path("sessions/<int:pk>/archive/", sessions.archive, name="session-archive"),
+    path("sessions/<int:pk>/delete/", sessions.delete, name="session-delete"),
+    path("usage/", usage.usage, name="usage"),
+    path("alerts/", alerts.alerts, name="alerts"),
+    path("alerts/rules/", alerts.save_rules, name="alert-rules"),
+    path("alerts/destinations/", alerts.add_destination, name="destination-add"),
+    path("alerts/destinations/<int:pk>/test/", alerts.test_destination, name="destination-test"),
+    path(
+        "alerts/destinations/<int:pk>/remove/", alerts.remove_destination, name="destination-remove"
+    ),
+    path("connect/", connect.connect, name="connect"),
+    path("connect/tokens/<int:pk>/revoke/", connect.revoke, name="token-revoke"),
+    path("members/", members.members, name="members"),
+    path("members/invitations/<int:pk>/withdraw/", members.withdraw, name="invitation-withdraw"),
+    path("join/<slug:secret>/", members.join, name="join"),
+    path("metrics", metrics.metrics),
     path("providers/", providers.overview, name="providers"),
     path("providers/add/", providers.edit, name="provider-add"),
     path("providers/<int:pk>/", providers.detail, name="provider"),

@@ -24,6 +24,11 @@ def first_admin() -> User | None:
     return User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
 
 
+def owner_of(viewer: User) -> int | None:
+    """Whose sessions the viewer sees: their own, or None for everyone's."""
+    return None if viewer.is_staff else viewer.pk
+
+
 def is_link(request: HttpRequest, credentials: dict[str, str] | None = None) -> bool:
     """Links cannot be guessed, and are the way back in for one whose password is throttled."""
     return request.path == reverse("login-link")

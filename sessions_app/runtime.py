@@ -8,6 +8,8 @@ from functools import cache, partial
 
 from django.conf import settings
 
+from sessions_app.alerts import sweep
+from sessions_app.alerts.delivery import Dispatcher
 from sessions_app.background import Tasks, repeat
 from sessions_app.ingest import presence
 from sessions_app.ingest.batch import Changes
@@ -28,7 +30,8 @@ DRAIN_SECONDS = 10.0
 def start() -> Tasks:
     loop, tasks, resolver = asyncio.get_running_loop(), Tasks(), Resolver(writer)
     threading.Thread(target=_warm_up, daemon=True).start()
-    listeners = [resolver.notice, hub.notice]
+    dispatcher = Dispatcher()
+    listeners = [resolver.notice, hub.notice, dispatcher.notice]
     if settings.ULLAGE_REDIS_URL:
         from sessions_app.live.relay import Relay
 
@@ -47,7 +50,10 @@ def start() -> Tasks:
     tasks.start(hub.run())
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
-    tasks.start(repeat(partial(writer.do, forget_old_traces), RETENTION_SECONDS))
+    for forget in (forget_old_traces, sweep.forget_old_alerts):
+        tasks.start(repeat(partial(writer.do, forget), RETENTION_SECONDS))
+    tasks.start(repeat(sweep.sweep, sweep.SWEEP_SECONDS))
+    tasks.start(dispatcher.run())
     return tasks
 
 

@@ -20,3 +20,6 @@ document.addEventListener("keydown", (event) => {
     search.focus();
   }
 });
+
+// Reloading must not post the form again, and make a second secret.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);

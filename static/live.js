@@ -1,7 +1,6 @@
 // Keeps a page's socket alive, says so when it is not, and keeps pushes from disturbing the user.
 (() => {
   const SILENCE_MS = 7000; // The server sends a heartbeat every two seconds.
-  const POINTER_REST_MS = 1200;
   const LONGEST_HOLD_MS = 4000;
   const status = document.getElementById("connection");
   if (!status) return;
@@ -42,17 +41,12 @@
     expectSignOfLife();
   }
 
-  // Pushes wait while a button is down, and a reordering waits while the pointer is taking aim.
+  // Pushes wait while a button is down, since replacing its target would swallow the click.
   let held = [];
-  let socket, pressed, aimedAt, heldSince, replaying, focused;
-
-  function mustWait(message) {
-    const aiming = Date.now() - aimedAt < POINTER_REST_MS;
-    return pressed || (aiming && message.includes('id="list"'));
-  }
+  let socket, pressed, heldSince, replaying, focused;
 
   function release() {
-    if (!held.length || (held.some(mustWait) && Date.now() - heldSince < LONGEST_HOLD_MS)) return;
+    if (!held.length || (pressed && Date.now() - heldSince < LONGEST_HOLD_MS)) return;
     replaying = true;
     for (const data of held.splice(0)) socket.dispatchEvent(new MessageEvent("message", { data }));
     replaying = false;
@@ -72,7 +66,7 @@
     clearTimeout(retry);
     expectSignOfLife();
     if (document.body.dataset.connection !== "live") show(true);
-    if (!replaying && (held.length || mustWait(message))) {
+    if (!replaying && (held.length || pressed)) {
       if (!held.length) heldSince = Date.now();
       held.push(message);
       event.preventDefault();
@@ -89,7 +83,6 @@
   on("pointercancel", () => (pressed = false));
   on("pointermove", (event) => {
     pressed &&= event.buttons > 0; // A menu or a drag can swallow the release.
-    if (event.target.closest?.("#list tbody")) aimedAt = Date.now();
   });
   addEventListener("offline", lost);
   setInterval(release, 100);

@@ -32,6 +32,15 @@
     }
   }
 
+  // The server reads this to say where the viewer's days begin.
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const told = () => document.cookie.split("; ").includes(`ullage_zone=${zone}`);
+  if (!told()) {
+    document.cookie = `ullage_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+    const shown = document.querySelector("[data-zone]")?.dataset.zone;
+    if (told() && shown && shown !== zone) location.reload();
+  }
+
   refresh();
   setInterval(refresh, 1000);
   document.addEventListener("htmx:wsAfterMessage", refresh);

@@ -144,6 +144,20 @@ def statusline() -> None:
         line.report(events)
 
 
+@click.command()
+def doctor() -> None:
+    """Say why an agent on this machine is not showing up. It sends no event."""
+    from ullage.doctor import examine
+
+    _log_to_stderr()
+    failed = False
+    for level, text in examine():
+        colour = {"ok": "green", "note": "yellow", "FAIL": "red"}[level]
+        click.echo(f"{click.style(level.ljust(4), colour)}  {text}")
+        failed |= level == "FAIL"
+    raise SystemExit(int(failed))
+
+
 def _log_to_stderr() -> None:
     logging.basicConfig(format="ullage: %(message)s")
     logging.getLogger("websockets").setLevel(logging.CRITICAL)

@@ -1,5 +1,8 @@
 """Meters and counts as short text."""
 
+from decimal import Decimal
+
+BANDS = ((95, "critical"), (90, "high"), (75, "raised"))
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -13,3 +16,26 @@ def compact(value: int) -> str:
 def bar(share: float, width: int = 10) -> str:
     full, part = divmod(int(min(share, 1) * width * 8), 8)
     return ("█" * full + _EIGHTHS[part].strip()).ljust(width, "░")
+
+
+def band(percent: int) -> str:
+    return next((name for floor, name in BANDS if percent >= floor), "normal")
+
+
+def turns(low: int, high: int) -> str:
+    if high == 0:
+        return "<1 turn"
+    if low >= 100:
+        return "100+ turns"
+    span = str(low) if low == high else f"{low}+" if high > 200 else f"{low}–{high}"
+    return f"{span} turn{'s' * (high > 1)}"
+
+
+def money(amount: Decimal, currency: str) -> str:
+    text = f"{amount:,.2f}" if amount >= Decimal("0.1") or not amount else f"{amount:.3f}"
+    return f"${text}" if currency == "USD" else f"{text} {currency}"
+
+
+def agent_label(name: str) -> str:
+    """`@agentclientprotocol/claude-agent-acp` is `claude` to the people who run it."""
+    return name.rpartition("/")[2].removesuffix("-acp").removesuffix("-agent") or name

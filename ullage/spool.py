@@ -42,6 +42,10 @@ class Spool:
             rows = db.execute("SELECT * FROM events ORDER BY position LIMIT ?", (count,))
             return [Spooled(*row) for row in rows]
 
+    def count(self) -> int:
+        with self._transaction() as db:
+            return int(db.execute("SELECT count(*) FROM events").fetchone()[0])
+
     def discard_through(self, position: int) -> None:
         with self._transaction() as db:
             db.execute("DELETE FROM events WHERE position <= ?", (position,))

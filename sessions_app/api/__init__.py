@@ -5,13 +5,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from sessions_app.api import budgets, events, limits, sessions, usage
+from sessions_app.api import board, budgets, events, limits, sessions, usage
 from sessions_app.api.auth import NO_TOKEN
 from sessions_app.background import Unavailable
 
 # The interactive docs would load their scripts from a CDN.
 api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
-for module in (events, sessions, usage, budgets, limits):
+for module in (events, sessions, board, usage, budgets, limits):
     api.add_router("", module.router)
 
 
@@ -25,7 +25,7 @@ def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
 
 
 @api.exception_handler(HttpError)
-def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
+def refusal(request: HttpRequest, error: HttpError) -> HttpResponse:
     return _error(request, NO_TOKEN if error.status_code == 401 else str(error), error.status_code)
 
 

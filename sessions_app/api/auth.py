@@ -49,7 +49,8 @@ READ = [TokenAuth(Scope.READ), SignedIn()]
 ANY_TOKEN = TokenAuth(Scope.INGEST, Scope.READ)
 # An agent holds an ingest token, and must not be able to lift its own budget.
 MANAGE = TokenAuth(Scope.ADMIN)
-ADMIN = [TokenAuth(Scope.ADMIN, staff=True), SignedIn(staff=True)]
+STAFF_TOKEN = TokenAuth(Scope.ADMIN, staff=True)
+ADMIN = [STAFF_TOKEN, SignedIn(staff=True)]
 
 
 def require(check: TokenAuth, request: HttpRequest) -> Token:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Origin
 from sessions_app.core.ledger import Counts
 from sessions_app.core.meter import SessionState
@@ -79,11 +80,17 @@ class SessionOut(BaseModel):
     provider: str | None
     model: str | None
     title: str | None
+    label: str
+    """What the board calls it."""
+    archived: bool
     project: str | None
     state: SessionState
     outcome: str | None
     used: int | None
+    read_at: datetime | None
     limit: LimitOut
+    turns_left: TurnsLeft | None
+    warnings: list[str]
     usage: SessionUsageOut
     cost: CostOut
     budget: BudgetOut | None
@@ -104,11 +111,16 @@ class SessionOut(BaseModel):
             agent=meter.agent or None,
             provider=meter.provider or None,
             model=meter.shown_model or None,
-            title=meter.title or None,
+            title=session.chosen_title or meter.title or None,
+            label=session.label,
+            archived=session.archived_at is not None,
             project=meter.project or None,
             state=meter.state,
             outcome=meter.outcome,
             used=meter.used,
+            read_at=meter.read_at,
+            turns_left=meter.turns_left,
+            warnings=list(gauge.warnings.values()),
             limit=LimitOut(
                 tokens=gauge.limit.tokens,
                 origin=gauge.limit.origin,
@@ -173,6 +185,15 @@ class RequestOut(BaseModel):
     def of(cls, row: Request) -> Self:
         names = {"request": row.key, "provider": row.provider or None, "model": row.model or None}
         return cls.model_validate({**vars(row), **names, "cost": exact(row.estimated)})
+
+
+class CompactionOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    at: datetime
+    before: int | None
+    after: int | None
+    inferred: bool
 
 
 class CorrectionOut(BaseModel):

@@ -1,17 +1,19 @@
 from functools import partial
 
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router
+from ninja import Query, Router, Schema
+from pydantic import ConfigDict
 
 from sessions_app.api import auth
 from sessions_app.api.paging import Page, Paging
-from sessions_app.api.schemas import CorrectionOut, EventOut, RequestOut, SessionOut
+from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
+from sessions_app.ingest import housekeeping
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
 from sessions_app.models.sessions import SessionQuerySet
-from ullage.events import Name
+from ullage.events import Name, Title
 
 router = Router(tags=["sessions"], auth=auth.READ)
 
@@ -42,6 +44,37 @@ def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> dict[str,
 @router.get("/sessions/{id}", response=SessionOut)
 def get_session(request: HttpRequest, id: str) -> SessionOut:
     return _present([find_session(request, id)])[0]
+
+
+class Edits(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    title: Title | None = None
+    archived: bool | None = None
+
+
+@router.patch("/sessions/{id}", auth=auth.MANAGE, response=SessionOut)
+def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
+    """An empty title gives the sender's back."""
+    pk = find_session(request, id).pk
+    if edits.title is not None:
+        housekeeping.rename(pk, edits.title.strip())
+    if edits.archived is not None:
+        housekeeping.set_archived(pk, edits.archived)
+    return _present([find_session(request, id)])[0]
+
+
+@router.delete("/sessions/{id}", auth=auth.MANAGE, response={204: None})
+def delete_session(request: HttpRequest, id: str) -> HttpResponse:
+    """With its subagents. Their usage leaves the reports."""
+    housekeeping.delete(find_session(request, id).pk)
+    return HttpResponse(status=204)
+
+
+@router.get("/sessions/{id}/compactions", response=Page[CompactionOut])
+def list_compactions(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
+    rows = find_session(request, id).compactions.all()
+    return paging.page(request, rows, partial(map, CompactionOut.model_validate))
 
 
 @router.get("/sessions/{id}/events", response=Page[EventOut])

@@ -1,15 +1,17 @@
-import csv
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router, Schema
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from sessions_app.api import auth
+from sessions_app import zones
+from sessions_app.accounts import owner_of
+from sessions_app.api import auth, export
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, Counts
-from sessions_app.ledger.report import GroupBy, Line, UsageReport
+from sessions_app.ledger.report import LABELS, GroupBy, Line, Slice, UsageReport
+from ullage.events import Name
 
 router = Router(tags=["usage"], auth=auth.READ)
 
@@ -23,11 +25,27 @@ def _in_utc(moment: datetime) -> datetime:
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
-class UsageQuery(Schema):
+Zone = Annotated[str, AfterValidator(lambda name: zones.named(name).key)]
+
+
+class SliceQuery(Schema):
     since: Moment | None = None
     until: Moment | None = None
-    group_by: GroupBy = "day"
+    tz: Zone = "UTC"
     format: Literal["json", "csv"] = "json"
+    model: Name | None = None
+    provider: Name | None = None
+    project: Name | None = None
+    agent: Name | None = None
+    user: Name | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {name: value for name in LABELS if (value := getattr(self, name)) is not None}
+
+
+class UsageQuery(SliceQuery):
+    group_by: GroupBy = "day"
 
 
 class Qualities(BaseModel):
@@ -35,6 +53,7 @@ class Qualities(BaseModel):
     unpriced_models: list[str]
     unattributed: Counts
     lower_bound: bool
+    cache_hit_rate: float | None
 
     @classmethod
     def of(cls, line: Line, **more: object) -> Self:
@@ -43,6 +62,7 @@ class Qualities(BaseModel):
             "unpriced_models": sorted(line.unpriced_models),
             "unattributed": line.unattributed,
             "lower_bound": line.lower_bound,
+            "cache_hit_rate": line.cache_hit_rate,
         }
         return cls.model_validate(qualities | more)
 
@@ -68,9 +88,16 @@ class UsageOut(Qualities):
 
 
 @router.get("/usage", response=UsageOut)
-def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | HttpResponse:
-    """From `since` up to, and not including, `until`. Days are UTC."""
-    report = UsageReport(auth.user_of(request), query.group_by, query.since, query.until)
+def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | StreamingHttpResponse:
+    """From `since` up to, and not including, `until`. Days are those of `tz`."""
+    report = UsageReport(
+        auth.user_of(request),
+        query.group_by,
+        query.since,
+        query.until,
+        zones.named(query.tz),
+        query.labels,
+    )
     if query.format == "csv":
         return _as_csv(report, query.group_by)
     items = [
@@ -84,22 +111,28 @@ def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | HttpResp
     return UsageOut.of(report.total, total=report.total.counts, items=items)
 
 
-def _as_csv(report: UsageReport, group_by: str) -> HttpResponse:
-    response = HttpResponse(content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = f'attachment; filename="ullage-usage-by-{group_by}.csv"'
+@router.get("/usage/export")
+def export_usage(request: HttpRequest, query: Query[SliceQuery]) -> StreamingHttpResponse:
+    """Every request, turn, reported cost and unattributed share that the report adds up."""
+    chosen = Slice(owner_of(auth.user_of(request)), query.since, query.until, query.labels)
+    write = export.as_csv if query.format == "csv" else export.as_json
+    return write(
+        "ullage-usage", export.LEDGER_COLUMNS, export.ledger_rows(chosen, zones.named(query.tz))
+    )
+
+
+def _as_csv(report: UsageReport, group_by: str) -> StreamingHttpResponse:
     currencies = sorted(report.total.costs)
     costs = [f"cost_{currency}" for currency in currencies]
-    writer = csv.writer(response)
-    writer.writerow([group_by, *COUNT_NAMES, *costs, "unpriced_models", "lower_bound"])
-    for key, line in report.lines:
-        amounts = [exact(line.costs.get(currency)) for currency in currencies]
-        unpriced = _as_text(", ".join(sorted(line.unpriced_models)))
-        writer.writerow(
-            [_as_text(key), *line.counts.values(), *amounts, unpriced, line.lower_bound]
-        )
-    return response
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in tuple("\t\r") else cell
+    rows = (
+        [
+            key,
+            *line.counts.values(),
+            *(exact(line.costs.get(name)) for name in currencies),
+            ", ".join(sorted(line.unpriced_models)),
+            line.lower_bound,
+        ]
+        for key, line in report.lines
+    )
+    header = [group_by, *COUNT_NAMES, *costs, "unpriced_models", "lower_bound"]
+    return export.as_csv(f"ullage-usage-by-{group_by}", header, rows)

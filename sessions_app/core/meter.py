@@ -8,6 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from sessions_app.core.forecast import TurnsLeft, turns_left
 from sessions_app.core.ladder import Facts, Limit, decide
 
 Activity = Literal["working", "waiting", "idle"]
@@ -33,6 +34,20 @@ class Suspicion:
     """What the latest switch changed."""
     dropped: dict[int, int] = field(default_factory=dict)
     """Each size dropped since that switch, with the `used` that it first came with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compacted:
+    """The newest compaction. As an effect, it asks for its record to be written or amended."""
+
+    number: int
+    """From 1, or 0 for one that was reported too late to move the meter."""
+    before: int | None
+    after: int | None
+    inferred: bool = False
+    awaits_reading: bool = False
+    is_news: bool = True
+    """The fill has not risen since, so a report of a compaction may be of this one."""
 
 
 @dataclass
@@ -62,12 +77,19 @@ class Meter:
     steered_at: datetime | None = None
     """The sender's newest timestamp on an `open`, a `configure` or a `close`."""
     stated_at: datetime | None = None
+    waiting_since: datetime | None = None
 
     used: int | None = None
     read_at: datetime | None = None
     read_from: str = ""
     """The request that gave the newest reading, if one did."""
     fill_is_inherited: bool = False
+    fill_at_switch: int | None = None
+    trend: tuple[int, ...] = ()
+    """The latest readings."""
+    turn_fills: tuple[int, ...] = ()
+    """Where each turn since the last compaction ended. With no turns reported, each reading."""
+    compacted: Compacted | None = None
 
     override: int | None = None
     agent_size: int | None = None
@@ -93,6 +115,14 @@ class Meter:
     @property
     def limit(self) -> Limit:
         return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
+
+    @property
+    def turns_left(self) -> TurnsLeft | None:
+        return None if self.closed else turns_left(self.turn_fills, self.used, self.limit.tokens)
+
+    @property
+    def compactions(self) -> int:
+        return self.compacted.number if self.compacted else 0
 
     @property
     def shown_model(self) -> str:

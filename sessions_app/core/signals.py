@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from sessions_app.core.ladder import Facts, Origin
-from sessions_app.core.meter import Meter
+from sessions_app.core.meter import Compacted, Meter
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,4 +93,4 @@ class Verdict:
     replaced: int | None = None
 
 
-Effect = LookUp | Remember | ModelInUse | Charged | Superseded | Verdict
+Effect = LookUp | Remember | ModelInUse | Charged | Superseded | Verdict | Compacted

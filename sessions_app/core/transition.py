@@ -12,9 +12,9 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-from sessions_app.core import sizes
+from sessions_app.core import growth, sizes
 from sessions_app.core.ladder import Facts, decide
-from sessions_app.core.meter import EpochReason, Meter, Turn
+from sessions_app.core.meter import Compacted, EpochReason, Meter, Turn
 from sessions_app.core.signals import (
     Charged,
     Correction,
@@ -99,9 +99,9 @@ def _steer(
     match event:
         case events.State() if meter.closed and event.secondhand and event.state == "working":
             _reopen(meter, event)  # Records that go on after a close were resumed elsewhere.
-            return [LookUp(), *_change_state(meter, event)]
+            return [LookUp(), *_change_state(meter, event, now)]
         case events.State():
-            return _change_state(meter, event)
+            return _change_state(meter, event, now)
         case events.Close():
             _close(meter)
             return []
@@ -180,7 +180,7 @@ def _select(
     # Learning a name that was blank is no switch: the agent's size was about this model all along.
     if replaced := tuple(name for name in changed if getattr(meter, name)):
         sizes.suspect_current_size(meter, replaced)
-        meter.resolved_model = ""
+        meter.resolved_model, meter.fill_at_switch = "", meter.used
     meter.provider = changed.get("provider", meter.provider)
     if "model" in changed:
         meter.model, meter.model_id = changed["model"], model_id or ""
@@ -226,25 +226,29 @@ def _inherit(meter: Meter, fork: Forked) -> list[Effect]:
     return effects
 
 
-def _change_state(meter: Meter, event: events.State) -> list[Effect]:
+def _change_state(meter: Meter, event: events.State, now: datetime) -> list[Effect]:
     if meter.closed:
         return []
+    if event.state == "waiting" != meter.activity:
+        meter.waiting_since = min(event.at or now, now)
     meter.activity = event.state
     if event.outcome or event.state == "working":
         meter.outcome = event.outcome
     if event.state == "working" and meter.turn is None:
+        if not meter.reports_turns:
+            meter.turn_fills = ()
         meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
     if event.state != "idle" or meter.turn is None:
         return []
 
     turn, meter.turn = meter.turn, None
-    if event.outcome in ("cancelled", "failed"):
-        return []
-    if turn.fell_to_zero:
-        meter.used = 0
-    if turn.began_after_switch and turn.last_size:
-        return sizes.end_suspicion(meter, turn.last_size)
-    return []
+    ended_normally, effects = event.outcome not in ("cancelled", "failed"), []
+    if ended_normally and turn.fell_to_zero:
+        effects, meter.used = growth.follow(meter, 0), 0
+    growth.end_turn(meter, meter.used)
+    if ended_normally and turn.began_after_switch and turn.last_size:
+        effects += sizes.end_suspicion(meter, turn.last_size)
+    return effects
 
 
 def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effect]:
@@ -289,6 +293,7 @@ def _set_fill(meter: Meter, used: int) -> list[Effect]:
     if meter.turn and meter.turn.fell_to_zero != doubtful:
         meter.turn = replace(meter.turn, fell_to_zero=doubtful)
     if not (doubtful and (meter.turn or meter.fill_is_inherited)):
+        effects += growth.follow(meter, used)
         meter.used, meter.fill_is_inherited = used, False
     return effects
 
@@ -307,13 +312,16 @@ def _count_cost(meter: Meter, cost: events.Cost) -> list[Effect]:
 
 def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
     if _is_older(event, meter.read_at, now):
-        return [Superseded()]
+        return [Superseded(), Compacted(0, event.before, event.after)]
     meter.disconnected = False
-    if event.after is not None and not meter.closed:
+    if meter.closed:
+        return [Compacted(0, event.before, event.after)]
+    effects = growth.report(meter, event)
+    if event.after is not None:
         meter.read_at = _newest(event, meter.read_at, now)
         meter.used, meter.fill_is_inherited, meter.read_from = event.after, False, ""
         meter.turn = meter.turn and replace(meter.turn, fell_to_zero=False)
-    return []
+    return effects
 
 
 def _correct(meter: Meter, correction: Correction) -> list[Effect]:

@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 
 from sessions_app.background import Reader
-from sessions_app.demo import pretend_provider
+from sessions_app.demo import history, pretend_provider
 from sessions_app.models import LimitEntry, Provider
 from ullage import Reporter
 
@@ -144,6 +144,8 @@ async def start_demo() -> None:
     reporters = {source: Reporter(source=source) for source in {actor.source for actor in cast}}
     for actor in cast:
         actor.enter(reporters[actor.source])
+        for event in history.past_month(actor.project, actor.agent, actor.provider, actor.model):
+            actor.reporter.send(event)
     await asyncio.gather(
         _finished(finished),
         _corrected(corrected, database),

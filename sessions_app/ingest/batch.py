@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from sessions_app.alerts.alarms import Alarms
 from sessions_app.core import signals
-from sessions_app.core.meter import Meter
+from sessions_app.core.meter import Compacted, Meter
 from sessions_app.core.signals import Effect, Signal
 from sessions_app.core.transition import transition
 from sessions_app.database import Table
+from sessions_app.ingest import compactions
 from sessions_app.ingest.session_set import Kept, SessionSet
 from sessions_app.ledger import claims, counters, precedence
 from sessions_app.ledger.book import Book
@@ -27,6 +29,7 @@ class Changes:
     users: set[int] = field(default_factory=set)
     limits: bool = False
     wants_probe: bool = False
+    alerts: bool = False
 
 
 class HistoryRow(NamedTuple):
@@ -48,6 +51,7 @@ class Batch:
         self.sessions = SessionSet(kept)
         self.limits = Lookup(now, self.sessions.loaded)
         self.book = Book(self.sessions, Pricing(self.limits.provider_named))
+        self.alarms = Alarms(now)
         self.changes = Changes()
         self.history: list[HistoryRow] = []
         self.event_keys: set[str] = set()
@@ -83,12 +87,18 @@ class Batch:
                     self.limits.note_use(session)
                 case signals.Charged(amount, currency):
                     self.book.charge(session, amount, currency, at)
+                case Compacted():
+                    compactions.record(session, effect, at)
                 case signals.Verdict():
                     self._record(session, effect, at, subject)
 
     def save(self) -> Changes:
         book = self.book
         book.flush(last=True)
+        for session in self.sessions.touched():
+            self.alarms.watch_limit(session)
+        self.alarms.save()
+        self.changes.alerts |= bool(self.alarms.raised)
         saved = self.sessions.save()
         # These are judged from the rows and family links just saved.
         claims.settle(book.affected, self.sessions, book.tallies)

@@ -29,9 +29,7 @@ def check(batch: Batch, session: Session, parent: Session | None, origin: Sessio
 def nest(batch: Batch, session: Session, parent: Session) -> None:
     if session.parent_id is None:
         session.parent_id = parent.pk
-        batch.book.regrouped.add(session.pk)
-        batch.book.earliest = min(batch.book.earliest, session.created_at)
-        batch.book.affected.add(session.pk)
+        batch.book.regroup(session)
 
 
 def fork(

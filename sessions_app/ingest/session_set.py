@@ -78,6 +78,9 @@ class SessionSet:
     def touch(self, session: Session) -> None:
         self._touched[session.id] = session
 
+    def touched(self) -> list[Session]:
+        return list(self._touched.values())
+
     def save(self) -> list[Session]:
         touched, self._touched = list(self._touched.values()), {}
         changed = []

@@ -18,6 +18,8 @@ from sessions_app.models import Session, Token
 from ullage import events
 from ullage.events import Event, InvalidEvent
 
+_SUPERSEDED = Superseded()
+
 
 class Revoked(Exception):
     def __init__(self) -> None:
@@ -52,8 +54,11 @@ class Intake:
 
     def __init__(self, batch: Batch, submissions: Sequence[Submission]) -> None:
         self._batch = batch
-        offered = {submission.sender.token.pk for submission in submissions}
-        self._tokens = Token.objects.still_ingesting(offered) if offered else set()
+        self._tokens: set[int] = set()
+        if offered := {submission.sender.token.pk for submission in submissions}:
+            self._tokens, newly_heard = Token.objects.note_events(offered, batch.now)
+            if newly_heard:
+                batch.changes.users.update(one.sender.token.user_id for one in submissions)
 
         pairs = [
             (submission, event)
@@ -107,7 +112,9 @@ class Intake:
 
         session.created_at = min(session.created_at, at)
         session.updated_at = max(session.updated_at, at)
-        session.connection = submission.sender.connection
+        # Where a tap and a watcher both report, it is the tap whose end matters.
+        if not (event.secondhand and session.connection and not meter.named_secondhand):
+            session.connection = submission.sender.connection
         batch.adopt(session, meter, effects, at)
         if parent:
             kinship.nest(batch, session, parent)
@@ -123,7 +130,12 @@ class Intake:
             batch.book.fill_in_labels(session)
 
         batch.event_keys.add(key)
-        late = any(type(effect) is Superseded for effect in effects)
+        late, limit = _SUPERSEDED in effects, session.meter.limit
+        batch.alarms.watch_fill(session, limit)
+        if session.archived_at and at > session.archived_at and _is_back_at_work(before, meter):
+            for member in (session, *batch.sessions.parents_of(session)):
+                member.archived_at = None
+                batch.sessions.touch(member)
         forked = session.forked_from_id is not None and not was_fork
         batch.history.append(
             HistoryRow(
@@ -133,7 +145,7 @@ class Intake:
                 type=event.type,
                 data=_as_stored(event, session.meter),
                 used=None if late else session.meter.used,
-                limit=None if late else session.meter.limit.tokens,
+                limit=None if late else limit.tokens,
                 mark="fork" if forked else _mark(event, before, session.meter),
             )
         )
@@ -161,6 +173,13 @@ def _as_stored(event: Event, meter: Meter) -> str:
 def _learned_a_label(before: Meter, after: Meter) -> bool:
     names = ("provider", "model", "project", "agent")
     return any(getattr(after, name) and not getattr(before, name) for name in names)
+
+
+def _is_back_at_work(before: Meter, after: Meter) -> bool:
+    """A new turn or a call for a person, but not the rest of the turn that was archived."""
+    if not after.reports_turns and after.used != before.used:
+        return True
+    return after.activity not in (before.activity, "idle")
 
 
 def _mark(event: Event, before: Meter, after: Meter) -> str:

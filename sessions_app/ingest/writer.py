@@ -10,6 +10,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
@@ -42,6 +43,7 @@ class _Job:
     user_id: int | None
     """None for work that may touch anyone's sessions."""
     sender: Sender | None = None
+    alone: bool = False
     result: Future[Any] = field(default_factory=Future)
 
 
@@ -63,6 +65,11 @@ class Writer:
         with self._ready:
             return not (self._busy or self._lanes)
 
+    @property
+    def queued(self) -> int:
+        with self._ready:
+            return self._queued.total()
+
     def submit(self, submission: Submission) -> Future[dict[int, str]]:
         """The future gives the rejected events' errors by index."""
         return self.submit_work(submission, submission.sender, len(submission.events))
@@ -80,9 +87,14 @@ class Writer:
                 raise Unavailable("the server is behind with its writes; send this again shortly")
             return self._enqueue(job, sender.connection or sender.token.pk)
 
-    def call(self, work: Callable[[Batch], Value], *, after: str | None = None) -> Future[Value]:
-        """`after` names a connection whose frames must be stored first."""
-        return self._enqueue(_Job(work, 1, None), after)
+    def call(
+        self, work: Callable[[Batch], Value], *, after: str | None = None, alone: bool = False
+    ) -> Future[Value]:
+        """`after` names a connection whose frames must be stored first.
+
+        Work that reads rows past the batch needs a transaction `alone`, with nothing unsaved.
+        """
+        return self._enqueue(_Job(work, 1, None, alone=alone), after)
 
     async def do(self, work: Callable[[Batch], Value]) -> Value:
         return await asyncio.wrap_future(self.call(work))
@@ -101,7 +113,9 @@ class Writer:
 
     def _run(self) -> None:
         while True:
-            self._commit(self._take())
+            for alone, jobs in groupby(self._take(), key=lambda job: job.alone):
+                for together in ([job] for job in jobs) if alone else [list(jobs)]:
+                    self._commit(together)
 
     def _take(self) -> list[_Job]:
         jobs, size = [], 0

@@ -55,6 +55,7 @@ class Book:
 
     def report(self, session: Session, call: events.Request, at: datetime) -> tuple[Request, bool]:
         """The request's row, and whether this is the first live report of it."""
+        known_by_own_id = (session.user_id, call.request) in self._by_key
         row = self._known(session.user_id, call)
         if row is None and call.provisional and self._has_restored_since(session.user_id, at):
             saved_later = Request.objects.filter(user=session.user_id, restored=True, at__gte=at)
@@ -67,6 +68,8 @@ class Book:
 
         # The session that made it is one that reports it live, and not a copy of that one.
         first_report = row.restored or self._was_copied(row, session, call)
+        # The agent's records know a request's session and time better than a log of its HTTP id.
+        first_report |= call.secondhand and not known_by_own_id and row.key == call.request
         with self._editing(row):
             _raise_to(row, call)
             if first_report:
@@ -104,6 +107,12 @@ class Book:
         self._by_second_key.pop((row.user_id, row.second_key), None)
         if row.pk:
             row.delete()
+
+    def regroup(self, session: Session) -> None:
+        """Its family has changed, so whatever is derived from that is judged again."""
+        self.regrouped.add(session.pk)
+        self.affected.add(session.pk)
+        self.earliest = min(self.earliest, session.created_at)
 
     def cede_to_origins(self, fork: Session) -> None:
         """Copied history that a fork reported before it was known to be a fork."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
 from sessions_app.ledger.family import Subagents
-from sessions_app.models import Budget, Session
+from sessions_app.models import AlertKind, Budget, Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,8 @@ def set_budget(session_id: int, tokens: int | None, cost: Decimal | None, curren
             Budget.objects.create(
                 session_id=session_id, tokens=tokens, cost=cost, currency=currency
             )
-        batch.sessions.touch(batch.sessions.one(session_id))
+        session = batch.sessions.one(session_id)
+        batch.alarms.rearm(session, AlertKind.BUDGET)
+        batch.sessions.touch(session)
 
     writer.call(write).result()

@@ -33,15 +33,20 @@ def store(session: Session, totals: Counts, since: datetime, at: datetime) -> No
 
 def settle(affected: set[int], earliest: datetime, sessions: SessionSet, tallies: Tallies) -> None:
     """Judge again the stretches that a change from `earliest` on can bear on."""
-    members = {
-        m.pk for pk in affected for m in (sessions.one(pk), *sessions.parents_of(sessions.one(pk)))
-    }
+    changed = [sessions.one(pk) for pk in affected]
+    members = [*changed, *(parent for one in changed for parent in sessions.parents_of(one))]
     stretches = Claim.objects.filter(
-        Q(until=None) | Q(until__gte=earliest), session__in=members, since__isnull=False
+        Q(until=None) | Q(until__gte=earliest), session__in=_namesakes(members), since__isnull=False
     )
     for claim, share in shares(stretches):
         assign(claim, share, sessions, tallies)
         claim.save(update_fields=["until"])
+
+
+def _namesakes(sessions: list[Session]) -> QuerySet[Session]:
+    """The same session, as a door that calls the machine something else reports it."""
+    users, names = {s.user_id for s in sessions}, {s.name for s in sessions}
+    return Session.objects.filter(user__in=users, name__in=names)
 
 
 def shares(stretches: QuerySet[Claim]) -> Iterator[tuple[Claim, Counts]]:
@@ -50,7 +55,7 @@ def shares(stretches: QuerySet[Claim]) -> Iterator[tuple[Claim, Counts]]:
     for claim in claims:
         later = claim.session.requests.filter(at__gt=claim.at, context=True)
         claim.until = later.aggregate(first=Min("at"))["first"]
-        family = [claim.session, *subagents.below(claim.session)]
+        family = [claim.session, *subagents.below(claim.session), *_namesakes([claim.session])]
         rows = Request.objects.filter(session__in=family).exclude(at__lt=claim.since)
         known = summed(rows.exclude(at__gte=claim.until) if claim.until else rows)
         yield claim, Counts(*claim.remainder).beyond(known)

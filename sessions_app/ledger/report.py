@@ -1,19 +1,27 @@
 """The usage report. It adds up `own` only, so nothing inherited or nested counts twice."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
-from typing import Literal
+from operator import itemgetter
+from typing import Any, Literal
 
 from django.contrib.auth.models import User
-from django.db.models import Q, Sum
+from django.db.models import Max, Min, Q, QuerySet, Sum
 
+from sessions_app.accounts import owner_of
 from sessions_app.core.ledger import Counts, dollars
-from sessions_app.ledger.tallies import SPLIT, SUMMED, Tallies
+from sessions_app.ledger.tallies import QUARTER, SPLIT, SUMMED, Tallies
 from sessions_app.models import Tally
+from sessions_app.zones import day_number
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user"]
+LABELS: tuple[GroupBy, ...] = ("model", "provider", "project", "agent", "user")
+Summed = tuple[Mapping[str, Any], tuple[int, ...]]
+"""Labels, and the figures of a tally."""
 
 
 @dataclass(slots=True)
@@ -23,6 +31,19 @@ class Line:
     lower_bound: bool = False
     costs: defaultdict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     unpriced_models: set[str] = field(default_factory=set)
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        """The share of input that was read from the cache."""
+        return min(self.counts.cache_read / self.counts.input, 1) if self.counts.input else None
+
+    def absorb(self, other: "Line") -> None:
+        self.counts += other.counts
+        self.unattributed += other.unattributed
+        self.lower_bound |= other.lower_bound
+        self.unpriced_models |= other.unpriced_models
+        for currency, amount in other.costs.items():
+            self.costs[currency] += amount
 
     def add(self, kind: str, model: str, currency: str, counts: Counts, money: int) -> None:
         self.counts += counts
@@ -35,59 +56,97 @@ class Line:
             self.unattributed += counts
 
 
-class UsageReport:
-    """Whole days come from the tallies, and only a part-day at either end from the rows."""
+class Slice:
+    """The usage that a viewer may see, in a period, under some labels."""
 
+    def __init__(
+        self,
+        owner_id: int | None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
+        """`owner_id` is None for staff. `labels` may name any grouping but the day."""
+        self._since, self._until = since, until
+        self._whose = Q() if owner_id is None else Q(user=owner_id)
+        for name, value in (labels or {}).items():
+            self._whose &= Q(("user__username" if name == "user" else name, value))
+
+    @property
+    def rows(self) -> Q:
+        """For the ledger's own tables."""
+        bounds = {"at__gte": self._since, "at__lt": self._until}
+        return self._whose & Q(**{name: at for name, at in bounds.items() if at})
+
+    def sums(self, groupings: Iterable[GroupBy], zone: tzinfo = UTC) -> Iterator[Summed]:
+        """Whole quarter-hours come from the tallies, and only the rest at either end from rows."""
+        columns = ["user_id" if name == "user" else name for name in groupings]
+        first = math.ceil(self._since.timestamp() / QUARTER) if self._since else 0
+        end = int(self._until.timestamp() // QUARTER) if self._until else 2**31 - 1
+        bounded = Q(quarter__gte=first, quarter__lt=end) if self._since or self._until else Q()
+        yield from _tallied(Tally.objects.filter(self._whose, bounded), columns, zone)
+        for edge in self._edges(first, end):
+            for cell, figures in Tallies.recounted(self.rows & edge).filled():
+                day = datetime.fromtimestamp(cell.quarter * QUARTER, zone).date()
+                yield {**cell._asdict(), "day": day}, figures
+
+    def _edges(self, first: int, end: int) -> Iterator[Q]:
+        if first > end:
+            yield Q()
+            return
+        if self._since and self._since.timestamp() % QUARTER:
+            yield Q(at__lt=datetime.fromtimestamp(first * QUARTER, UTC))
+        if self._until and self._until.timestamp() % QUARTER:
+            yield Q(at__gte=datetime.fromtimestamp(end * QUARTER, UTC))
+
+
+def _tallied(tallies: QuerySet[Tally], columns: list[str], zone: tzinfo) -> Iterator[Summed]:
+    names = dict.fromkeys(
+        [*(name for name in columns if name != "day"), "kind", "model", "currency"]
+    )
+    days = {}
+    if "day" in columns:
+        first, last = (tallies.aggregate(n=end("quarter", default=0))["n"] for end in (Min, Max))
+        days["local_day"] = day_number("quarter", first, last, zone)
+    sums = {f"sum_{name}": Sum(name) for name in SUMMED}
+    for row in tallies.values(*names, **days).annotate(**sums):
+        *counts, coarse, fine = (int(row[name]) for name in sums)
+        day = date(1970, 1, 1) + timedelta(days=row.get("local_day", 0))
+        yield {**row, "day": day}, (*counts, coarse * SPLIT + fine)
+
+
+class Breakdown:
+    """One slice, added up in several ways at once."""
+
+    def __init__(self, usage: Slice, groupings: Sequence[GroupBy], zone: tzinfo = UTC) -> None:
+        self.total = Line()
+        self._lines: dict[str, defaultdict[Any, Line]] = {g: defaultdict(Line) for g in groupings}
+        for cell, figures in usage.sums(groupings, zone):
+            if any(figures):
+                counts = Counts(*figures[:-1])
+                keyed = (
+                    lines[cell["user_id" if g == "user" else g]] for g, lines in self._lines.items()
+                )
+                for line in (self.total, *keyed):
+                    line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
+
+    def by(self, grouping: GroupBy) -> list[tuple[str, Line]]:
+        lines = self._lines[grouping]
+        names = User.objects.in_bulk(lines) if grouping == "user" else {}
+        return sorted(
+            ((str(names.get(key, key)), line) for key, line in lines.items()), key=itemgetter(0)
+        )
+
+
+class UsageReport(Breakdown):
     def __init__(
         self,
         viewer: User,
         group_by: GroupBy,
         since: datetime | None = None,
         until: datetime | None = None,
+        zone: tzinfo = UTC,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
-        self.total = Line()
-        self._lines: defaultdict[object, Line] = defaultdict(Line)
-        self._column = "user_id" if group_by == "user" else group_by
-        self._visible = Q() if viewer.is_staff else Q(user=viewer)
-
-        first, end = since and _midnight(since, later=True), until and _midnight(until)
-        if since and until and first and end and first > end:
-            self._add_rows(since, until)
-            return
-        days = (Q(day__gte=first.date()) if first else Q()) & (
-            Q(day__lt=end.date()) if end else Q()
-        )
-        self._add_days(days)
-        if since and first:
-            self._add_rows(since, first)
-        if until and end:
-            self._add_rows(end, until)
-
-    @property
-    def lines(self) -> list[tuple[str, Line]]:
-        names = User.objects.in_bulk(self._lines) if self._column == "user_id" else {}
-        return sorted((str(names.get(key, key)), line) for key, line in self._lines.items())
-
-    def _add_days(self, days: Q) -> None:
-        columns = dict.fromkeys([self._column, "kind", "model", "currency"])
-        sums = {f"sum_{name}": Sum(name) for name in SUMMED}
-        for row in Tally.objects.filter(self._visible, days).values(*columns).annotate(**sums):
-            *counts, coarse, fine = (int(row[name]) for name in sums)
-            self._add(row, (*counts, coarse * SPLIT + fine))
-
-    def _add_rows(self, start: datetime, end: datetime) -> None:
-        if start < end:
-            tallies = Tallies.recounted(self._visible & Q(at__gte=start, at__lt=end))
-            for cell, figures in tallies.filled():
-                self._add(cell._asdict(), figures)
-
-    def _add(self, cell: dict[str, str], figures: tuple[int, ...]) -> None:
-        if any(figures):
-            counts = Counts(*figures[:-1])
-            for line in (self._lines[cell[self._column]], self.total):
-                line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
-
-
-def _midnight(moment: datetime, *, later: bool = False) -> datetime:
-    start = datetime.combine(moment.astimezone(UTC).date(), time(), UTC)
-    return start + timedelta(days=1) if later and start < moment else start
+        super().__init__(Slice(owner_of(viewer), since, until, labels), [group_by], zone)
+        self.lines = self.by(group_by)

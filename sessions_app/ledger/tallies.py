@@ -1,12 +1,12 @@
-"""Daily sums of everything that reports add up, kept in step with the rows."""
+"""Quarter-hourly sums of everything that reports add up, kept in step with the rows."""
 
 import hashlib
 from collections.abc import Iterator
-from datetime import UTC, date
+from datetime import UTC, date, datetime
 from operator import add, sub
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import F, Q
 
 from sessions_app.core.ledger import COUNT_NAMES
 from sessions_app.database import Table
@@ -16,18 +16,24 @@ from sessions_app.models.ledger import Usage
 SPLIT = 10**9
 """Money is summed in two parts, since the whole could overflow the database's integers."""
 SUMMED = (*COUNT_NAMES, "coarse", "fine")
+QUARTER = 900
+"""Seconds."""
 _NOTHING = (0,) * 7
 
 
 class Cell(NamedTuple):
     user_id: int
-    day: date
+    quarter: int
     provider: str
     model: str
     project: str
     agent: str
     kind: str
     currency: str
+
+    @property
+    def day(self) -> date:
+        return datetime.fromtimestamp(self.quarter * QUARTER, UTC).date()
 
 
 class Tallies:
@@ -57,7 +63,7 @@ class Tallies:
             return
         kind, currency, money = share
         labels = (row.provider, row.model, row.project, row.agent)
-        cell = Cell(row.user_id, row.at.astimezone(UTC).date(), *labels, kind, currency)
+        cell = Cell(row.user_id, int(row.at.timestamp()) // QUARTER, *labels, kind, currency)
         figures = (*row.figures(), money)
         self.cells[cell] = tuple(
             map(add if sign > 0 else sub, self.cells.get(cell, _NOTHING), figures)
@@ -68,11 +74,20 @@ class Tallies:
 
     def add_to_stored(self) -> None:
         rows = (
-            (*cell, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
+            (*cell, cell.day, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
             for cell, figures in self.filled()
         )
-        Table(Tally, [*Cell._fields, "digest", *SUMMED]).insert(rows, adding_on="digest")
+        Table(Tally, [*Cell._fields, "day", "digest", *SUMMED]).insert(rows, adding_on="digest")
         self.cells.clear()
+
+    def take_from_stored(self) -> None:
+        """A cell that is left empty goes, so that its labels do not outlive their sessions."""
+        digests = [_digest(cell) for cell in self.cells]
+        self.cells = {cell: tuple(-n for n in figures) for cell, figures in self.cells.items()}
+        self.add_to_stored()
+        for start in range(0, len(digests), 500):
+            cells = Tally.objects.filter(digest__in=digests[start : start + 500])
+            cells.filter(requests=0, input=0, output=0, coarse=-F("fine") / SPLIT).delete()
 
 
 def _digest(cell: Cell) -> str:

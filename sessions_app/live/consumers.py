@@ -9,11 +9,15 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
+from sessions_app import zones
+from sessions_app.accounts import owner_of
 from sessions_app.background import Reader, repeat
 from sessions_app.live.hub import hub
 from sessions_app.models import Session
+from sessions_app.pages.alerts import AlertFeed, AlertsPage
 from sessions_app.pages.base import LivePage
 from sessions_app.pages.board import Board
+from sessions_app.pages.connect import ConnectPage
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
 from sessions_app.pages.session import SessionPage
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
@@ -99,13 +103,25 @@ class ViewerSocket(Socket):
 
 class BoardSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage:
-        return Board.for_viewer(user, self.query)
+        return Board.for_viewer(
+            user, self.query, zones.of_viewer(parse_cookie(self.header("cookie"))).key
+        )
 
 
 class SessionSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage | None:
         visible = Session.objects.visible_to(user).filter(pk=self.arguments["pk"]).first()
         return SessionPage(visible.pk, visible.user_id) if visible else None
+
+
+class AlertsSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage:
+        return (AlertFeed if "feed" in self.query else AlertsPage)(owner_of(user))
+
+
+class ConnectSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage:
+        return ConnectPage(user.pk, self.arguments.get("pk"))
 
 
 class ConsoleSocket(ViewerSocket):

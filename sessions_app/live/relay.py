@@ -33,16 +33,17 @@ class Relay:
         self._has_news = asyncio.Event()
 
     def notice(self, changes: Changes) -> None:
-        if changes.users or changes.limits:
+        if changes.users or changes.limits or changes.alerts:
             self._unsent.users |= changes.users
             self._unsent.limits |= changes.limits
+            self._unsent.alerts |= changes.alerts
             self._has_news.set()
 
     async def publish(self) -> None:
         while await self._has_news.wait():
             self._has_news.clear()
             changes, self._unsent = self._unsent, Changes()
-            hint = json.dumps([self._name, list(changes.users), changes.limits])
+            hint = json.dumps([self._name, list(changes.users), changes.limits, changes.alerts])
             try:
                 await self._redis.publish(self._channel, hint)
             except (RedisError, OSError):
@@ -71,6 +72,6 @@ class Relay:
         if message["type"] == "subscribe":
             hub.refresh_all()  # Hints may have been missed.
         elif message["type"] == "message":
-            sender, users, limits = json.loads(message["data"])
+            sender, users, limits, alerts = json.loads(message["data"])
             if sender != self._name:
-                hub.notice(Changes(users=set(users), limits=limits))
+                hub.notice(Changes(users=set(users), limits=limits, alerts=alerts))

@@ -1,16 +1,25 @@
+from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, Destination
+from sessions_app.models.invitations import Invitation
 from sessions_app.models.ledger import Budget, Charge, Claim, Price, Request, Tally, Turn
 from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
 from sessions_app.models.providers import Override, Provider, Survey
-from sessions_app.models.sessions import Correction, Event, Process, Session
+from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session
 from sessions_app.models.tokens import Scope, Token
 from sessions_app.models.traces import Trace
 
 __all__ = [
+    "Alert",
+    "AlertKind",
+    "AlertRules",
     "Budget",
     "Charge",
     "Claim",
+    "Compaction",
     "Correction",
+    "Delivery",
+    "Destination",
     "Event",
+    "Invitation",
     "LimitChange",
     "LimitEntry",
     "LimitWait",

@@ -30,9 +30,11 @@ class Labelled(models.Model):
 
 
 class Tally(Labelled):
-    """A day's sum of the rows below that share its labels and kind."""
+    """A quarter-hour's sum of the rows below that share its labels and kind."""
 
-    day = models.DateField(db_index=True)
+    day = models.DateField(db_index=True, help_text="In UTC.")
+    # Every time zone's midnight falls on a quarter of an hour.
+    quarter = models.IntegerField(default=0, db_index=True, help_text="Counted from 1970.")
     kind = models.CharField(max_length=20)
     currency = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     digest = models.CharField(max_length=32, unique=True)

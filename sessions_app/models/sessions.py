@@ -20,7 +20,7 @@ RECENT = timedelta(days=1)
 
 _METER = TypeAdapter(Meter)
 _TOTALS = TypeAdapter(Totals)
-_SEARCHED = ("name", "source", "title", "project", "agent", "provider", "model")
+_SEARCHED = ("name", "source", "title", "chosen_title", "project", "agent", "provider", "model")
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
@@ -48,7 +48,9 @@ class Session(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="agent_sessions")
     source = models.CharField(max_length=MAX_NAME_LENGTH)
-    name = models.CharField(max_length=MAX_NAME_LENGTH, help_text="The sender's session id.")
+    name = models.CharField(
+        max_length=MAX_NAME_LENGTH, db_index=True, help_text="The sender's session id."
+    )
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
     # The fork point: a request, else a time, else how many requests the origin had then.
@@ -67,6 +69,11 @@ class Session(models.Model):
     last_position = models.PositiveIntegerField(default=0, help_text="Numbers its requests.")
     thinned_through = models.PositiveBigIntegerField(default=0, help_text="An event's id.")
     thinned_until = models.DateTimeField(null=True)
+    chosen_title = models.CharField(
+        max_length=MAX_TITLE_LENGTH, blank=True, help_text="A person's."
+    )
+    archived_at = models.DateTimeField(null=True)
+    alarms = models.JSONField(default=dict, help_text="Never changed in place.")
 
     # Copies of the meter's fields, to filter and group by.
     state = models.CharField(max_length=20, default="idle", db_index=True)
@@ -103,10 +110,13 @@ class Session(models.Model):
 
     @property
     def label(self) -> str:
+        meter = self.meter
+        if title := self.chosen_title or meter.title:
+            return title
         if not self.parent_id:
-            return self.title or self.project or self.name
+            return meter.project or self.name
         # A subagent shares its parent's folder, and its id often starts with its parent's.
-        return self.title or re.split("/|:subagent:", self.name)[-1] or self.name
+        return re.split("/|:subagent:", self.name)[-1] or self.name
 
     @cached_property
     def meter(self) -> Meter:
@@ -163,6 +173,18 @@ class Event(models.Model):
     @property
     def sent(self) -> dict[str, Any]:
         return dict(json.loads(self.data))
+
+
+class Compaction(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="compactions")
+    number = models.PositiveIntegerField(help_text="The meter's, or 0 if it did not count it.")
+    at = models.DateTimeField()
+    before = models.PositiveIntegerField(null=True)
+    after = models.PositiveIntegerField(null=True)
+    inferred = models.BooleanField(default=False, help_text="From a sharp fall in the fill.")
+
+    def __str__(self) -> str:
+        return f"{self.before} to {self.after}"
 
 
 class Correction(models.Model):

@@ -1,5 +1,6 @@
 import hashlib
 import secrets
+from datetime import datetime, timedelta
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -12,7 +13,7 @@ class Scope(models.TextChoices):
     ADMIN = "admin", "admin: both, budgets, and provider limits for staff"
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # Secrets are 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -28,8 +29,17 @@ class TokenQuerySet(models.QuerySet["Token"]):
         """Those of these tokens that may send events at this moment."""
         return set(self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", flat=True))
 
+    def note_events(self, ids: set[int], now: datetime) -> tuple[set[int], bool]:
+        """Those of these tokens that may send events, and whether any was noted as heard."""
+        heard = dict(
+            self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", "last_event_at")
+        )
+        if due := [pk for pk, at in heard.items() if at is None or now - at > timedelta(minutes=1)]:
+            self.filter(pk__in=due).update(last_event_at=now)
+        return set(heard), bool(due)
+
     def find(self, secret: str) -> "Token | None":
-        return self.select_related("user").filter(digest=_digest(secret)).first()
+        return self.select_related("user").filter(digest=digest_of(secret)).first()
 
     def revoke(self) -> int:
         return self.filter(revoked_at=None).update(revoked_at=timezone.now())
@@ -42,6 +52,7 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(max_length=12, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    last_event_at = models.DateTimeField(null=True, editable=False, help_text="To the minute.")
     revoked_at = models.DateTimeField(null=True, editable=False)
 
     objects = TokenQuerySet.as_manager()
@@ -55,6 +66,6 @@ class Token(models.Model):
     def issue(self) -> str:
         """Save with a new secret and return it. Only its hash is kept."""
         self.secret = f"ullage_{secrets.token_urlsafe(32)}"
-        self.digest, self.prefix = _digest(self.secret), self.secret[:11]
+        self.digest, self.prefix = digest_of(self.secret), self.secret[:11]
         self.save()
         return self.secret

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.core.paginator import Paginator
-from django.db.models import Case, Count, Q, When
+from django.core.paginator import Page, Paginator
+from django.db.models import Case, Count, Exists, OuterRef, Q, When
 from django.template.loader import render_to_string
 
+from sessions_app import zones
+from sessions_app.accounts import owner_of
 from sessions_app.ingest.batch import Changes
-from sessions_app.models import Session
+from sessions_app.ledger.report import Breakdown, Line, Slice
+from sessions_app.models import Charge, Request, Session
 from sessions_app.models.sessions import SessionQuerySet
 from sessions_app.pages.base import Fragment, LivePage
 from sessions_app.pages.connect import connection_recipe
@@ -24,8 +28,14 @@ SUBAGENT_DEPTH_SHOWN = 3
 STATES = ("working", "waiting", "idle", "disconnected", "closed")
 
 _OPEN = ~Q(state="closed")
-_CLOSED_LAST = Case(When(_OPEN, then=0), default=1)
-_FLAGS = {"near": _OPEN & Q(fill__gte=NEAR_LIMIT), "disputed": _OPEN & Q(disputed=True)}
+_FLAGS = {
+    "waiting": Q(state="waiting"),
+    "near": _OPEN & Q(fill__gte=NEAR_LIMIT),
+    "disputed": _OPEN & Q(disputed=True),
+}
+_URGENT = tuple(_FLAGS.values())
+"""Most urgent first."""
+_NEEDS_ATTENTION = Q(*_URGENT, _connector=Q.OR)
 _ROW_CACHE_SIZE = 2_000
 _rows: dict[tuple[object, ...], tuple[int, Fragment]] = {}
 """Each row as last rendered, with its session's version then."""
@@ -35,7 +45,7 @@ _rows: dict[tuple[object, ...], tuple[int, Fragment]] = {}
 class Filters:
     q: str = ""
     state: str = ""
-    """Empty for the last day's sessions, or `all`, or one state."""
+    """Empty for the last day's sessions, `all`, `archived`, or one state."""
     flag: str = ""
     provider: str = ""
     source: str = ""
@@ -52,12 +62,16 @@ class Filters:
 
     @property
     def narrows(self) -> bool:
-        return replace(self, page="") not in (Filters(), Filters(state="all"))
+        return replace(self, page="") not in (Filters(state=s) for s in ("", "all", "archived"))
 
     def apply(self, sessions: SessionQuerySet) -> SessionQuerySet:
+        if self.state == "archived":
+            sessions = sessions.exclude(archived_at=None)
+        elif not self.q:
+            sessions = sessions.filter(archived_at=None)
         if self.state in STATES:
             sessions = sessions.filter(state=self.state)
-        elif self.state != "all" and not self.q:
+        elif self.state not in ("all", "archived") and not self.q:
             sessions = sessions.recent()
         if self.provider:
             sessions = sessions.filter(provider__iexact=self.provider)
@@ -71,15 +85,20 @@ class Board(LivePage):
     owner_id: int | None
     """None for staff, who see everyone's sessions."""
     filters: Filters
+    zone: str = "UTC"
 
     @classmethod
-    def for_viewer(cls, user: User, query: Mapping[str, object]) -> "Board":
-        return cls(None if user.is_staff else user.pk, Filters.from_query(query))
+    def for_viewer(cls, user: User, query: Mapping[str, object], zone: str = "UTC") -> "Board":
+        return cls(owner_of(user), Filters.from_query(query), zone)
 
     @property
     def sessions(self) -> SessionQuerySet:
         everyone = Session.objects.all()
         return everyone if self.owner_id is None else everyone.filter(user=self.owner_id)
+
+    @property
+    def shown(self) -> SessionQuerySet:
+        return self.sessions.filter(archived_at=None)
 
     def is_affected_by(self, changes: Changes) -> bool:
         return bool(changes.users) and self.owner_id in (None, *changes.users)
@@ -91,29 +110,53 @@ class Board(LivePage):
         seen = self.sessions.recent().order_by(field).values_list(field, flat=True).distinct()
         return sorted({*seen[:100], getattr(self.filters, field)} - {""}, key=str.casefold)
 
-    def _summary(self) -> Fragment:
-        counts = self.sessions.recent().aggregate(
-            open=Count("pk", filter=_OPEN),
-            waiting=Count("pk", filter=Q(state="waiting")),
-            near=Count("pk", filter=_FLAGS["near"]),
-            disputes=Count("pk", filter=_FLAGS["disputed"]),
+    def counts(self) -> dict[str, int]:
+        wanted = {"open": _OPEN, **_FLAGS, "attention": _NEEDS_ATTENTION}
+        # A name that is also a column's would be taken for it.
+        counted = self.shown.recent().aggregate(
+            **{f"n_{k}": Count("pk", filter=q) for k, q in wanted.items()}
         )
-        context = {"counts": counts, "filters": self.filters}
+        return dict(zip(wanted, counted.values(), strict=True))
+
+    def today(self) -> Line:
+        return Breakdown(Slice(self.owner_id, self._midnight()), []).total
+
+    def lines(self) -> tuple[Page[Session], list[tuple[Session, int, int]]]:
+        matching = self.filters.apply(self.sessions)
+        if self.filters.flag == "today":
+            since = Q(session=OuterRef("pk"), at__gte=self._midnight())
+            priced, charged = (
+                Request.objects.exclude(cost=None),
+                Charge.objects.filter(counted=True),
+            )
+            matching = matching.filter(Exists(priced.filter(since)) | Exists(charged.filter(since)))
+        # Without a filter, subagents fold under a parent that is listed.
+        heads = matching if self.filters.narrows else matching.exclude(parent__in=matching)
+        # Then by creation and not by activity, so that a row stays where the eye left it.
+        ordered = _for_rows(heads).order_by(_by_urgency(self._lifted()), "-created_at", "-pk")
+        page = Paginator(ordered, PAGE_SIZE).get_page(self.filters.page)
+        children = {} if self.filters.narrows else _descendants(list(page), matching)
+        return page, [line for head in page for line in _family(head, children, depth=0)]
+
+    def _midnight(self) -> datetime:
+        zone = zones.named(self.zone)
+        return zones.midnight(datetime.now(zone).date(), zone)
+
+    def _lifted(self) -> dict[int, set[int]]:
+        lifted: defaultdict[int, set[int]] = defaultdict(set)
+        urgent = self.shown.recent().filter(_NEEDS_ATTENTION, parent__isnull=False)
+        for rank, *above in urgent.values_list(_by_urgency(), "parent", "parent__parent")[:500]:
+            lifted[rank].update(filter(None, above))
+        return lifted
+
+    def _summary(self) -> Fragment:
+        context = {"counts": self.counts(), "today": self.today(), "filters": self.filters}
         return Fragment(render_to_string("board/_summary.html", context))
 
     def _list(self) -> Fragment:
-        matching = self.filters.apply(self.sessions)
-        # Without a filter, subagents fold under a parent that is listed.
-        heads = matching if self.filters.narrows else matching.exclude(parent__in=matching)
-        # By creation and not by activity, so that a row stays where the eye left it.
-        ordered = _for_rows(heads).order_by(_CLOSED_LAST, "-created_at", "-pk")
-        page = Paginator(ordered, PAGE_SIZE).get_page(self.filters.page)
-        listed = list(page)
-        children = {} if self.filters.narrows else _descendants(listed, matching)
-        lines = [line for head in listed for line in _family(head, children, depth=0)]
-        show_user = self.owner_id is None and len({session.user_id for session in listed}) > 1
+        page, lines = self.lines()
+        show_user = self.owner_id is None and len({session.user_id for session in page}) > 1
         rows = tuple(_row(*line, show_user) for line in lines)
-
         context = {"rows": rows, "page": page, "filters": self.filters}
         if page.has_previous():
             context["previous"] = replace(self.filters, page=str(page.number - 1)).query
@@ -129,11 +172,20 @@ def _for_rows(sessions: SessionQuerySet) -> SessionQuerySet:
     return sessions.select_related("user", "limit_entry__provider")
 
 
+def _by_urgency(lifted: Mapping[int, set[int]] | None = None) -> Case:
+    """`lifted` are the sessions that take each rank from a subagent."""
+    ranks = (
+        When(urgent | Q(pk__in=(lifted or {}).get(n, ())), then=n)
+        for n, urgent in enumerate(_URGENT)
+    )
+    return Case(*ranks, When(_OPEN, then=len(_URGENT)), default=len(_URGENT) + 1)
+
+
 def _descendants(heads: list[Session], among: SessionQuerySet) -> dict[int | None, list[Session]]:
     children = defaultdict(list)
     level = heads
     for _ in range(SUBAGENT_DEPTH_SHOWN):
-        level = list(_for_rows(among.filter(parent__in=level)).order_by(_CLOSED_LAST, "-pk"))
+        level = list(_for_rows(among.filter(parent__in=level)).order_by(_by_urgency(), "-pk"))
         for child in level:
             children[child.parent_id].append(child)
     return children

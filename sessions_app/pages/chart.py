@@ -35,7 +35,7 @@ class Chart:
         # An earlier, far larger limit runs off the top instead of flattening the line.
         peak = max(points[-1].limit or 0, *(point.used or 0 for point in points), 1)
         peak = max([peak, *(p.limit for p in points if p.limit and p.limit <= 4 * peak)])
-        self._step = _round_step(peak / 4)
+        self._step = round_step(peak / 4)
         self._top = peak * 1.12
 
     @property
@@ -110,6 +110,6 @@ class Chart:
         return "".join(path) + ("H100" if previous is not None else "")
 
 
-def _round_step(rough: float) -> int:
+def round_step(rough: float) -> int:
     magnitude: int = 10 ** max(math.floor(math.log10(rough)), 0)
     return next(n * magnitude for n in (1, 2, 5, 10) if n * magnitude >= rough * 0.8)

@@ -1,4 +1,4 @@
-"""The exact command and editor settings that connect an agent to this server."""
+"""The connect page, and the exact commands that connect each kind of agent to this server."""
 
 import json
 import shlex
@@ -10,8 +10,12 @@ import platformdirs
 from django.conf import settings
 
 from sessions_app.accounts import server_url
+from sessions_app.ingest.batch import Changes
+from sessions_app.models import Scope, Session, Token
+from sessions_app.pages.base import Fragment, LivePage, render_parts
 
 EXAMPLE_AGENT = ["goose", "acp"]
+PLACEHOLDER = "YOUR_TOKEN"
 ZED_SETTINGS = """{
   "agent_servers": {
     "goose, metered": {
@@ -26,26 +30,67 @@ class Recipe:
     command: str
     editor_settings: str
     needs_token: bool
+    shell: str = ""
+    """`ullage`, with whatever must come before it in a shell."""
+    exports: str = ""
+    url: str = ""
+    token: str = PLACEHOLDER
+
+    @property
+    def status_line(self) -> str:
+        return json.dumps(
+            {"statusLine": {"type": "command", "command": f"{self.shell} statusline"}}
+        )
 
 
-def connection_recipe(*, for_staff: bool) -> Recipe:
+def connection_recipe(*, for_staff: bool, token: str | None = None) -> Recipe:
     """The data folder's token reports as the first admin, whose sessions only staff can see."""
     program, environment = "ullage", {}
-    local = for_staff and not settings.ULLAGE_PUBLIC_URL
-    if local:
+    local = for_staff and not (token or settings.ULLAGE_PUBLIC_URL)
+    if for_staff and not settings.ULLAGE_PUBLIC_URL:
         installed = Path(sys.executable).with_name("ullage")
         program = str(installed) if installed.exists() else program
-        if platformdirs.user_data_path("ullage") != settings.ULLAGE_HOME:
-            environment["ULLAGE_HOME"] = str(settings.ULLAGE_HOME)
-    else:
-        environment = {"ULLAGE_URL": server_url(), "ULLAGE_TOKEN": "YOUR_TOKEN"}
+    if not local:
+        environment = {"ULLAGE_URL": server_url(), "ULLAGE_TOKEN": token or PLACEHOLDER}
+    elif platformdirs.user_data_path("ullage") != settings.ULLAGE_HOME:
+        environment["ULLAGE_HOME"] = str(settings.ULLAGE_HOME)
 
     arguments = ["tap", "--", *EXAMPLE_AGENT]
     assignments = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
+    shell = " ".join([*assignments, shlex.quote(program)])
     agent = {"type": "custom", "command": program, "args": arguments, "env": environment}
     lines = ",\n".join(f'      "{name}": {json.dumps(value)}' for name, value in agent.items())
     return Recipe(
-        command=" ".join([*assignments, shlex.join([program, *arguments])]),
+        command=f"{shell} {shlex.join(arguments)}",
         editor_settings=ZED_SETTINGS % lines,
-        needs_token=not local,
+        needs_token=not (local or token),
+        shell=shell,
+        exports=" ".join(assignments),
+        url=server_url(),
+        token=token or PLACEHOLDER,
     )
+
+
+@dataclass(frozen=True)
+class ConnectPage(LivePage):
+    user_id: int
+    awaited_id: int | None = None
+    """The token that was just made."""
+
+    min_gap = 0.5
+
+    def is_affected_by(self, changes: Changes) -> bool:
+        return self.user_id in changes.users
+
+    def fragments(self) -> dict[str, Fragment]:
+        tokens = list(Token.objects.filter(user=self.user_id, revoked_at=None).order_by("-pk"))
+        senders = [token for token in tokens if token.scope != Scope.READ]
+        awaited = [token for token in senders if self.awaited_id in (None, token.pk)]
+        heard = max(
+            (t for t in awaited if t.last_event_at),
+            key=lambda t: t.last_event_at or t.created_at,
+            default=None,
+        )
+        latest = heard and Session.objects.filter(user=self.user_id).order_by("-updated_at").first()
+        context = {"tokens": tokens, "awaited": awaited, "heard": heard, "latest": latest}
+        return render_parts("connect", ("status", "tokens"), context)

@@ -1,13 +1,14 @@
 """A session's meter, as the templates draw it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sessions_app.core.disputes import Conduct, explain
 from sessions_app.core.ladder import Limit
+from sessions_app.core.warnings import warnings
 from sessions_app.limits.probes import registry
 from sessions_app.models import Session
+from ullage import meter_text
 
-BANDS = ((95, "critical"), (90, "high"), (75, "raised"))
 NEAR_LIMIT = 0.9
 
 
@@ -16,12 +17,32 @@ class Gauge:
     used: int | None
     limit: Limit
     sentences: list[str]
+    warnings: dict[str, str] = field(default_factory=dict)
+    readings: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, session: Session) -> "Gauge":
         meter, entry = session.meter, session.limit_entry
         conduct = registry.traits(entry.provider.effective_kind).conduct if entry else Conduct()
-        return cls(meter.used, meter.limit, explain(meter.limit, meter.used, conduct))
+        limit = meter.limit
+        sentences = explain(limit, meter.used, conduct)
+        return cls(meter.used, limit, sentences, warnings(meter, conduct), meter.trend)
+
+    @property
+    def trend_line(self) -> str:
+        """Points in a box of 100 by 100. A small change is drawn small."""
+        if len(self.readings) < 2:
+            return ""
+        low, high = min(self.readings), max(self.readings)
+        span, step = (
+            max(high - low, (self.limit.tokens or high) / 8, 1),
+            100 / (len(self.readings) - 1),
+        )
+        middle = (low + high) / 2
+        return " ".join(
+            f"{n * step:.0f},{50 - (used - middle) / span * 100:.0f}"
+            for n, used in enumerate(self.readings)
+        )
 
     @property
     def percent(self) -> int | None:
@@ -37,7 +58,7 @@ class Gauge:
 
     @property
     def band(self) -> str:
-        return next((name for floor, name in BANDS if (self.percent or 0) >= floor), "normal")
+        return meter_text.band(self.percent or 0)
 
     @property
     def room(self) -> int:

@@ -17,6 +17,7 @@ PARTS = (
     "chart",
     "ladder",
     "corrections",
+    "compactions",
     "usage",
     "budget",
     "jumps",
@@ -69,6 +70,7 @@ class SessionPage(LivePage):
                 (key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
                 for key, value in session.meter.metadata.items()
             ],
+            "compactions": session.compactions.order_by("-at", "-pk")[:CORRECTIONS_SHOWN],
             "corrections_count": session.corrections.count(),
         }
         return render_parts("session", PARTS, context)

@@ -10,7 +10,6 @@ MAX_MARKS = 60
 
 _MARK_LABELS = {
     "switch": "Switched",
-    "compaction": "Compacted",
     "resume": "Resumed",
     "fork": "Forked",
     "close": "Closed",
@@ -23,10 +22,22 @@ def chart_of(session: Session) -> Chart | None:
         return None
 
     marks = []
-    for event in session.events.exclude(mark="").order_by("-pk")[:MAX_MARKS]:
+    for event in session.events.filter(mark__in=_MARK_LABELS).order_by("-pk")[:MAX_MARKS]:
         target = " ".join(filter(None, map(event.sent.get, ("provider", "model"))))
         detail = f" to {target}" if event.mark == "switch" else ""
         marks.append(Mark(event.at, event.mark, _MARK_LABELS[event.mark] + detail))
+    for compaction in session.compactions.order_by("-at")[:MAX_MARKS]:
+        kind, label = (
+            ("inferred", "Fell, as if compacted,")
+            if compaction.inferred
+            else ("compaction", "Compacted")
+        )
+        sizes = (
+            f" {word} {n:,}"
+            for word, n in (("from", compaction.before), ("to", compaction.after))
+            if n is not None
+        )
+        marks.append(Mark(compaction.at, kind, label + "".join(sizes)))
     for correction in reversed(session.corrections.order_by("-pk")[:MAX_MARKS]):
         figure = f"{correction.tokens:,}" if correction.tokens else "unknown"
         if correction.outcome == "dropped":

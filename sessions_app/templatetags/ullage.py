@@ -3,9 +3,12 @@ from decimal import Decimal
 
 from django import template
 from django.conf import settings
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from sessions_app.core.forecast import TurnsLeft
+from sessions_app.ledger.report import Line
 from ullage import meter_text
 
 register = template.Library()
@@ -29,16 +32,29 @@ compact = register.filter(meter_text.compact)
 
 @register.filter
 def money(amount: Decimal | None, currency: str) -> str:
-    if amount is None:
-        return DASH
-    text = f"{amount:,.2f}" if amount >= Decimal("0.1") or not amount else f"{amount:.3f}"
-    return f"${text}" if currency == "USD" else f"{text} {currency}"
+    return DASH if amount is None else meter_text.money(amount, currency)
 
 
 @register.filter
-def agent_label(name: str) -> str:
-    """`@agentclientprotocol/claude-agent-acp` is `claude` to the people who run it."""
-    return name.rpartition("/")[2].removesuffix("-acp").removesuffix("-agent") or name
+def costs(line: Line) -> str:
+    """Currencies side by side. Usage with no price makes it a floor, and is never free."""
+    text = " + ".join(money(amount, currency) for currency, amount in sorted(line.costs.items()))
+    if line.unpriced_models:
+        return f"≥ {text}" if text else "unpriced"
+    return text or DASH
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return DASH if share is None else f"{int(share * 100)}%"
+
+
+@register.filter
+def turns(left: TurnsLeft | None) -> str:
+    return meter_text.turns(left.low, left.high) if left else ""
+
+
+agent_label = register.filter(meter_text.agent_label)
 
 
 @register.filter
@@ -55,6 +71,15 @@ def ago(moment: datetime | None) -> SafeString | str:
 @register.filter
 def clock(moment: datetime) -> SafeString:
     return _time(moment, "moment")
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, route: str, label: str) -> SafeString:
+    href, path = reverse(route), context.request.path
+    here = path.startswith(href) if href != "/" else path == "/" or path.startswith("/sessions/")
+    return format_html(
+        '<a href="{}" aria-current="{}">{}</a>', href, "page" if here else "false", label
+    )
 
 
 @register.simple_tag

@@ -22,7 +22,7 @@ class LinkSignIn(LoginView):  # type: ignore[misc]
 def password(request: SignedInRequest) -> HttpResponse:
     # One who came in by a link has no old password to give.
     kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
-    form = kind(request.user, request.POST or None, label_suffix="")
+    form = kind(request.user, request.POST or None)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
         messages.success(request, "Your password is set.")

@@ -93,7 +93,7 @@ def model(request: SignedInRequest, pk: int) -> HttpResponse:
     provider, name = get_object_or_404(Provider, pk=pk), _name(request)
     stored = provider.override_for(name)
     override = stored or Override(provider=provider, model=name)
-    form = OverrideForm(request.POST or None, instance=override, label_suffix="")
+    form = OverrideForm(request.POST or None, instance=override)
     here = f"{reverse('model', args=[pk])}?{urlencode({'name': name})}"
     if "withdraw" in request.POST:
         if stored:

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from itertools import permutations
 
 import pytest
@@ -14,6 +15,8 @@ from sessions_app.models import Event, Trace
 from tests.support import DATA
 from tests.support.ledger import Ledger, request
 from tests.support.otlp import call, logs, span, traces
+from tests.support.transcripts import CLAUDE as SAMPLE
+from tests.support.transcripts import A, B, C, events_in, sample
 from ullage.otlp import records
 
 
@@ -212,3 +215,41 @@ def test_claude_codes_log_span_and_transcript_are_one_request(ledger):
     ledger.send(request("msg_1", 1000, http_request="req_1"))
     assert ledger.total().requests == 2
     assert ledger.sessions.get(source="t").model == "claude-sonnet-4-6"
+
+
+@pytest.mark.parametrize("logs_first", [True, False])
+@pytest.mark.parametrize("host", ["laptop", "another name"])
+def test_claude_codes_logs_add_nothing_to_its_transcripts(ledger, logs_first, host):
+    events = [event for path in sample(SAMPLE) for event in events_in(path)]
+    logged = []
+    for call_ in (e for e in events if e["type"] == "request" and e["session"] not in (B, C)):
+        later = int(datetime.fromisoformat(call_["at"]).timestamp() * 1e9) + 20_000_000
+        given = {"session.id": A, "host.name": host, "input_tokens": call_["input"]}
+        given |= {
+            "output_tokens": call_["output"],
+            "request_id": call_.get("http_request", call_["request"]),
+        }
+        logged.append(logs(("claude_code.api_request", given), nanos=later))
+    steps = [lambda: [export(ledger, one) for one in logged], lambda: ledger.send(*events)]
+    for step in steps if logs_first else steps[::-1]:
+        step()
+    assert ledger.total().tokens == 161_210
+    assert ledger.sessions.exclude(parent=None).get().totals.own.requests == 2
+
+
+def test_ollamas_reused_response_ids_do_not_merge_calls(ledger):
+    for trace in ("aa", "bb", "aa"):
+        export(ledger, traces(call(1, trace=trace * 16, gen_ai__response__id="chatcmpl-42")))
+    assert ledger.total().requests == 2
+
+
+def test_a_resources_session_is_the_last_resort(ledger):
+    resource = {"session.id": "process", "service.name": "codex-review-bot"}
+    named = span(2, gen_ai__conversation__id="s")
+    export(ledger, traces(call(1, 2), named, call(3, tokens=7), resource=resource))
+    assert owned(ledger) == {"s": (1, 100), "process": (1, 7)}
+
+
+def test_an_embedding_does_not_stand_for_the_total_above_it(ledger):
+    export(ledger, traces(call(1, 2, 8, "embeddings"), call(2, 0, 9_000, "invoke_agent")))
+    assert ledger.total().input == 9_008

@@ -91,6 +91,7 @@ def test_each_refusal_has_its_status_and_cause_in_the_encoding_received(api, api
         assert cause in Status.FromString(reply.content).message
     for body in (
         b"[]",
+        rb'{"resourceSpans": "\ud800"}',
         b"{",
         b'{"resourceSpans": 3}',
         json.dumps(traces(call(1, trace="zz"))).encode(),

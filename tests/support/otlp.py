@@ -35,9 +35,9 @@ def traces(*spans, resource=None):
     return {"resourceSpans": [{"resource": origin, "scopeSpans": [{"spans": spans}]}]}
 
 
-def logs(*records):
+def logs(*records, nanos=NANOS):
     entries = [
-        {"timeUnixNano": NANOS + n, "body": {"stringValue": body}, "attributes": attributes(values)}
+        {"timeUnixNano": nanos + n, "body": {"stringValue": body}, "attributes": attributes(values)}
         for n, (body, values) in enumerate(records)
     ]
     return {"resourceLogs": [{"scopeLogs": [{"logRecords": entries}]}]}

@@ -2,6 +2,7 @@ import codecs
 import json
 import subprocess
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.transcripts import (
     SAMPLES,
     A,
     B,
+    claude_row,
     copy_of,
     lines,
     reply,
@@ -150,6 +152,24 @@ def test_the_status_line_reports_the_true_window_and_no_usage(server, api):
         (10**6, "agent"),
         120_152,
     )
+
+
+def test_a_turn_goes_on_through_a_status_line_and_a_restart_of_the_watcher(server, api, tmp_path):
+    now = {"timestamp": datetime.now(UTC).isoformat()}
+    prompt = claude_row("user", 0, permissionMode="default", **now)
+    path = written(tmp_path / "t" / f"{A}.jsonl", prompt)
+    with watching(server, path.parent):
+        assert (api.session(A)["state"], api.session(A)["project"]) == ("working", "shop")
+        append(path, lines(reply("m1", 100, 1, stop="tool_use") | now))
+        eventually(lambda: api.spent() == (1, 100))
+    eventually(lambda: api.session(A)["state"] == "disconnected")
+    with watching(server, path.parent):
+        assert api.session(A)["state"] == "working"
+        for size in (300, 400):
+            window = {"context_window_size": size}
+            server.run("statusline", input=json.dumps({"session_id": A, "context_window": window}))
+            eventually(lambda size=size: api.limit(A) == (size, "agent"))
+        assert api.session(A)["state"] == "working"
 
 
 @pytest.mark.parametrize(

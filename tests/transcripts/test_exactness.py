@@ -211,3 +211,30 @@ def test_no_text_and_no_path_is_sent(folder):
     assert '"proj"' in sent
     for private in ("USE_TOOL", "Answer", "question", "/demo", "stripped", "notes"):
         assert private not in sent
+
+
+def test_a_helper_call_takes_its_model_from_the_row_before(ledger, tmp_path):
+    usage = {"input_tokens": 50, "output_tokens": 5}
+    halves = [
+        {"sent": {"model": "claude-haiku-4-5"}},
+        {"came": {"requestId": None, "usage": usage}},
+    ]
+    rows = [
+        claude_row(
+            "attachment",
+            n,
+            agentId="model-calls",
+            uuid=f"u{n}",
+            attachment={"type": "model_call", **half},
+        )
+        for n, half in enumerate(halves)
+    ]
+    row = read(ledger, written(tmp_path / "calls.jsonl.record", *rows)).session(A).requests.get()
+    assert (row.model, row.input, row.context) == ("claude-haiku-4-5", 50, False)
+
+
+def test_a_session_whose_first_request_fails_is_still_listed(ledger, tmp_path):
+    prompt = claude_row("user", 0, permissionMode="default")
+    failure = reply("x", 0, 1, output=0, model="<synthetic>", isApiErrorMessage=True)
+    meter = read(ledger, written(tmp_path / "t.jsonl", prompt, failure)).session(A).meter
+    assert (meter.state, meter.outcome, meter.used) == ("idle", "failed", None)

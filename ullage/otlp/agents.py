@@ -1,15 +1,16 @@
 """What Claude Code, Codex and Gemini CLI export for each request, each in its own words."""
 
+import re
 from dataclasses import replace
 
 from ullage.loose import Json
 from ullage.names import digest
-from ullage.otlp.attributes import NAMES, count, name
+from ullage.otlp.attributes import NAMES, SHARED_SESSION, count, name
 from ullage.otlp.calls import Call
 from ullage.otlp.records import Record
 from ullage.transcripts import claude_code, codex
 
-SERVICES = ("claude-code", "codex", "gemini-cli")
+SERVICES = re.compile(r"claude-code|gemini-cli|codex(_\w+|-tui|-app-server)?")
 """Their spans repeat their log events without sharing an id, so the general rules skip them."""
 
 
@@ -73,7 +74,7 @@ def _call(record: Record, agent: str, counts: list[int], key: str | None = None)
     if not any(counts):
         return None
     given = record.attributes
-    if (session := name(given, *NAMES["session"])) is None:
+    if (session := name(given, *NAMES["session"], SHARED_SESSION)) is None:
         raise ValueError("it names no session")
     # With no id, a retried record is known by being the same in every way.
     when = (given.get("event.timestamp") or record.nanoseconds, given.get("event.sequence"))

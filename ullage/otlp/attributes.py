@@ -53,6 +53,8 @@ NAMES: dict[str, tuple[str, ...]] = {
         f"{_COUNT}completion_details.reasoning",
     ),
 }
+SHARED_SESSION = "resource session"
+"""A session that a resource names is filed under this, since any span's own comes first."""
 _OF_RESOURCES = ("service.name", "host.name", "ullage.project")
 _OF_COMMAND_LINE_AGENTS = (
     *("event.name", "event.kind", "event.sequence", "event.timestamp", "prompt_id", "role"),

@@ -25,6 +25,7 @@ class Call:
     model: str | None = None
     asked_model: str | None = None
     context: bool = True
+    second_key: str | None = None
 
     @classmethod
     def of(cls, record: Record, key: str, counts: list[int]) -> "Call":
@@ -61,5 +62,6 @@ def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, Json]]:
                 "request": call.key,
                 "model": call.model or call.asked_model,
                 "context": call.context,
+                "http_request": call.second_key,
             }
             yield call, {"type": "request", **common, **request, **counts}

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf import json_format
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 from ullage.loose import Json, mapping
-from ullage.otlp.attributes import KEPT
+from ullage.otlp.attributes import KEPT, NAMES, SHARED_SESSION
 
 Export = TypeVar("Export", bound=Message)
 
@@ -50,8 +50,11 @@ def decode(request: Export, body: bytes, *, as_json: bool) -> Export:
             if not isinstance(document, dict):
                 raise TypeError("it is not a JSON object")
             json_format.ParseDict(document, request, ignore_unknown_fields=True)
-    except (DecodeError, json_format.Error, ValueError, TypeError, RecursionError) as error:
-        raise Undecodable(f"the body is not an OTLP export request: {str(error)[:200]}") from None
+    # Protobuf's JSON parser lets out all kinds, down to `SystemError`.
+    except Exception as error:
+        raise Undecodable(
+            f"the body is not an OTLP export request: {ascii(str(error))[1:-1][:200]}"
+        ) from None
     return request
 
 
@@ -70,7 +73,7 @@ def _for_protobuf(node: Json) -> Json:
 
 def spans(request: ExportTraceServiceRequest) -> Iterator[Record]:
     for origin in request.resource_spans:
-        shared = _kept(origin.resource.attributes)
+        shared = _of_resource(origin.resource.attributes)
         for scope in origin.scope_spans:
             for span in scope.spans:
                 ids = (span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex())
@@ -80,12 +83,18 @@ def spans(request: ExportTraceServiceRequest) -> Iterator[Record]:
 
 def logs(request: ExportLogsServiceRequest) -> Iterator[Record]:
     for origin in request.resource_logs:
-        shared = _kept(origin.resource.attributes)
+        shared = _of_resource(origin.resource.attributes)
         for scope in origin.scope_logs:
             for entry in scope.log_records:
                 name = entry.body.string_value[:100] or entry.event_name
                 when = entry.time_unix_nano or entry.observed_time_unix_nano
                 yield Record(name, shared | _kept(entry.attributes), when)
+
+
+def _of_resource(pairs: Iterable[KeyValue]) -> Json:
+    found = _kept(pairs)
+    sessions = [found.pop(key) for key in NAMES["session"] if key in found]
+    return {**found, SHARED_SESSION: sessions[0]} if sessions else found
 
 
 def _kept(pairs: Iterable[KeyValue]) -> Json:

@@ -8,11 +8,13 @@ A trace arrives in pieces, children first as a rule, so it is judged whole each 
 - A session below another in the trace is its subagent.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ullage.names import digest
 from ullage.otlp import agents
-from ullage.otlp.attributes import NAMES, count, name
+from ullage.otlp.attributes import NAMES, SHARED_SESSION, count, name
 from ullage.otlp.calls import COUNTS, Call
 from ullage.otlp.records import Record
 
@@ -20,6 +22,8 @@ MAX_DEPTH = 200
 _CALLS = (None, "chat", "generate_content", "text_completion", "completion", "call_llm", "llm")
 _EMBEDDINGS = ("embeddings", "embedding")
 _MADE_UP = "otel-"
+_REUSED_ID = re.compile(r"chatcmpl-\d{1,3}")
+"""Ollama has only a thousand of them."""
 
 
 @dataclass(slots=True)
@@ -45,7 +49,7 @@ def node_of(span: Record) -> Node:
     kind = (name(given, *NAMES["kind"]) or "").casefold() or None
     node = Node(span.parent, name(given, *NAMES["session"]), is_step=kind not in _CALLS)
     counts = [count(given, *NAMES[part]) for part in COUNTS]
-    if not any(counts) or str(given.get("service.name")).startswith(agents.SERVICES):
+    if not any(counts) or agents.SERVICES.fullmatch(str(given.get("service.name"))):
         return node
     if (cached := counts[2] + counts[3]) > counts[0]:
         counts[0] += cached  # This sender leaves the cache out of its input.
@@ -54,6 +58,9 @@ def node_of(span: Record) -> Node:
     )
     key = None if node.is_total else name(given, *NAMES["key"])
     node.call = call = Call.of(span, key or f"{_MADE_UP}{span.trace}-{span.span}", counts)
+    if _REUSED_ID.fullmatch(call.key):
+        call.key, call.second_key = f"{key}-{digest(span.trace, counts[:2])}", key
+    call.session = name(given, SHARED_SESSION) or ""
     call.agent = name(given, *NAMES["agent"]) or call.agent
     call.provider, call.model = name(given, *NAMES["provider"]), name(given, *NAMES["model"])
     call.asked_model = name(given, *NAMES["asked_model"])
@@ -76,10 +83,8 @@ def calls_in(trace_id: str, trace: Trace) -> dict[str, Call]:
         if span in covered or not (found := trace[span].call):
             continue
         names = [*dict.fromkeys(filter(None, (trace[one].session for one in (span, *ancestors))))]
-        session, parent = (
-            names[0] if names else nameless_session(trace_id),
-            next(iter(names[1:]), None),
-        )
+        names = names or [found.session or nameless_session(trace_id)]
+        session, parent = names[0], next(iter(names[1:]), None)
         calls[span] = call = replace(found, session=session, parent=parent)
         for wrapper in (trace[one] for one in wrappers[span]):
             if wrapper.call and not wrapper.is_total and wrapper.call.counts[1] == call.counts[1]:
@@ -89,6 +94,8 @@ def calls_in(trace_id: str, trace: Trace) -> dict[str, Call]:
 
 def _wrappers(trace: Trace, span: str, ancestors: list[str]) -> Iterator[str]:
     """The spans above this one whose usage includes its own."""
+    if trace[span].is_step and not trace[span].is_total:
+        return  # An embedding, which totals leave out.
     past_a_step = trace[span].is_step
     for ancestor in ancestors:
         node = trace[ancestor]

@@ -37,6 +37,8 @@ class ClaudeCode(Dialect):
     """With the `[1m]` that replies leave out."""
     prompted_at: str = ""
     """A prompt that has no reply yet."""
+    first_prompt: Json = field(default_factory=dict)
+    """Kept back, since in a fork it may prove to be a copy."""
     last_call: Json = field(default_factory=dict)
     after_unrecorded_call: str | None = None
     """The request that follows a compaction whose call is missing. Empty until there is one."""
@@ -112,6 +114,13 @@ class ClaudeCode(Dialect):
             # Other rows of this shape are commands, which may call no model.
             if self.opened and "permissionMode" in record:
                 self._start_turn(self.prompted_at)
+            elif "permissionMode" in record:
+                self.first_prompt = {"cwd": folder_name(record.get("cwd"))}
+
+    def pause(self) -> None:
+        if self.first_prompt and self.prompted_at and not self.opened:
+            self._open(self.first_prompt, self.prompted_at, self.session, parent=self.parent)
+            self._start_turn(self.prompted_at)
 
     def _start_turn(self, at: str) -> None:
         # Older versions do not say when a reply is the turn's last.
@@ -124,6 +133,7 @@ class ClaudeCode(Dialect):
         model, own = text(message.get("model")), self._is_own(record)
         if model == "<synthetic>":
             if own:
+                self.pause()
                 failed = record.get("isApiErrorMessage")
                 self._end_turn(self._time_of(record), "failed" if failed else "cancelled")
             return
@@ -247,4 +257,4 @@ def _counts(usage: Json) -> Json:
 
 
 def _whole(value: object) -> int:
-    return value if type(value) is int else 0
+    return value if type(value) is int and 0 < value < 2**53 else 0

@@ -61,7 +61,9 @@ class Codex(Dialect):
             case "compacted" if self.session and not (self.turn_is_copied or self.opening):
                 self._emit("compaction", self._time_of(record))
             case "task_complete" | "turn_complete":
-                self._end_turn(self._time_of(record), "completed")
+                self._end_turn(
+                    self._time_of(record), "failed" if payload.get("error") else "completed"
+                )
             case "turn_aborted":
                 self._end_turn(self._time_of(record), "cancelled")
 
@@ -76,6 +78,7 @@ class Codex(Dialect):
         parent = text(spawn.get("parent_thread_id") or meta.get("parent_thread_id"))
         if parent and (root := text(meta.get("session_id"))):
             self.session, parent = (_as_in_acp(root, one) for one in (self.thread, parent))
+        self.eldest = self.origin or self.thread
         self.origin = parent or self.origin
         self.opening = {
             "at": at,
@@ -122,7 +125,8 @@ class Codex(Dialect):
         elif risen:
             if not (has_records or self.request_is_recorded):
                 # The same in every file that holds a copy of this request.
-                key = digest(self.turn or self.eldest, totals["input"], totals["output"])
+                scope = self.turn if len(self.turn) >= 32 else (self.eldest, self.turn)
+                key = digest(scope, totals["input"], totals["output"])
                 call = {"request": f"codex-{key}", **counts, "model": self.model}
                 self._spend(call, at, copied=self.turn_is_copied)
             self.request_is_recorded = False

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from ullage.loose import Json, text
 from ullage.names import digest
+from ullage.wire import MAX_NAME_LENGTH
 
 COPIES_PER_EVENT = 500
 
@@ -36,6 +37,15 @@ class Dialect(ABC):
     def take_events(self) -> list[Json]:
         events, self.events = self.events, []
         return events
+
+    def pause(self) -> None:  # noqa: B027
+        """The file ends here, for now."""
+
+    def restate_turn(self) -> None:
+        """The server marked it as disconnected when the last watcher's socket ended."""
+        if self.in_turn:
+            self._begin_turn(self.latest)
+            del self.events[-1]["id"]
 
     def abandon_turn(self) -> None:
         """The file has long been silent, so the agent was stopped in mid-turn."""
@@ -65,6 +75,9 @@ class Dialect(ABC):
 
     def _emit(self, kind: str, at: str, session: str = "", **values: object) -> None:
         given = {name: value for name, value in values.items() if value is not None}
+        for name in ("request", "model"):
+            if len(str(given.get(name, ""))) > MAX_NAME_LENGTH:
+                raise ValueError(f"its {name} is longer than {MAX_NAME_LENGTH} characters")
         event = {"type": kind, "session": session or self.session, "at": at, **given}
         # A request needs no id of its own: the ledger knows a repeat.
         named = {} if kind in ("request", "aggregate") else {"id": digest(event)}

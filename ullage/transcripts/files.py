@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,7 +58,7 @@ def still_holds(path: Path, mark: Bookmark) -> bool:
 
 def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iterator[list[Json]]:
     """The events after the bookmark, which moves on as they are taken."""
-    dialect = mark.dialect
+    dialect, quiet = mark.dialect, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
     with path.open("rb", _BUFFER_BYTES) as file:
         file.seek(mark.offset)
         while line := file.readline(MAX_LINE_BYTES):
@@ -68,7 +69,7 @@ def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iter
                     raise ValueError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
                 dialect.feed(_parse(line))
             except ValueError as error:
-                if not ended:
+                if not ended and not quiet:
                     break  # Still being written.
                 if line.strip(_BLANK):
                     complain(f"{path}:{mark.lines + 1}: {error}")
@@ -77,7 +78,9 @@ def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iter
             if len(dialect.events) >= EVENTS_AT_ONCE:
                 yield dialect.take_events()
         mark.seal = _seal(file, mark.offset)
-    if time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+    dialect.pause()
+    # A file that was just copied looks fresh, however old its rows are.
+    if quiet or dialect.latest < (datetime.now(UTC) - timedelta(days=1)).isoformat():
         dialect.abandon_turn()
     yield dialect.take_events()
 

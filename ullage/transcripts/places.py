@@ -25,8 +25,12 @@ def files_in(path: Path) -> Iterator[Path]:
     """A folder's own files come before its subfolders', so a session before its subagents."""
     if path.is_file():
         yield path
-    for folder, subfolders, names in os.walk(path):
-        subfolders.sort()
+    visited = set()
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        visited.add(os.path.realpath(folder))
+        subfolders[:] = sorted(
+            n for n in subfolders if os.path.realpath(Path(folder, n)) not in visited
+        )
         yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
 

@@ -1,17 +1,17 @@
 """Claude Code's status line: the one place where it tells the true size of its window."""
 
+import json
 import os
 import select
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from ullage.home import configured_server, default_source
-from ullage.link import Link
+from ullage.link import is_loopback
 from ullage.loose import Json, folder_name, mapping, text, tokens
 from ullage.meter_text import bar, compact
 from ullage.names import digest
-from ullage.shipment import Shipment
 from ullage.transcripts.claude_code import AGENT, provider_of
 
 MAX_INPUT_BYTES = 1024 * 1024
@@ -72,11 +72,19 @@ def report(events: Sequence[Json]) -> None:
         for descriptor in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
         # The next status line says it all again, so nothing is spooled.
-        with (
-            suppress(Exception),
-            closing(Link(configured_server())) as link,
-            Shipment(link, default_source()) as shipment,
-        ):
-            shipment.add(events)
+        with suppress(Exception):
+            _post(events)
     finally:
         os._exit(0)
+
+
+def _post(events: Sequence[Json]) -> None:
+    """Not over a socket, whose end would mark a session in mid-turn as disconnected."""
+    from urllib.request import ProxyHandler, Request, build_opener  # Loads faster than httpx.
+
+    address = configured_server()
+    body = json.dumps({"source": default_source(), "events": events}).encode()
+    request = Request(f"{address.url.rstrip('/')}/api/v1/events", body)
+    request.add_unredirected_header("Authorization", f"Bearer {address.token}")
+    proxies = ProxyHandler({} if is_loopback(address.url) else None)
+    build_opener(proxies).open(request, timeout=5).close()

@@ -3,6 +3,7 @@
 The files are the spool. A bookmark is saved only once the server has acknowledged all before it.
 """
 
+import fcntl
 import logging
 import sqlite3
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import watchfiles
 
-from ullage.home import Address, configured_server, data_folder, default_source
+from ullage.home import Address, configured_server, data_folder, default_source, private_folder
 from ullage.link import LINK_ERRORS, Link
 from ullage.names import digest
 from ullage.progress import with_progress
@@ -28,9 +29,25 @@ RETRY_SECONDS = 1.0
 RESCAN_SECONDS = 30.0
 """For changes that the system does not announce, as on a network drive."""
 FILES_PER_SAVE = 100
+RUNNING = "watcher.lock"
 
 
 def watch(roots: Sequence[Path], announce: Callable[[str], None]) -> None:
+    with (private_folder(data_folder()) / RUNNING).open("a") as sign:
+        fcntl.flock(sign, fcntl.LOCK_SH)
+        _keep_following(roots, announce)
+
+
+def is_running() -> bool:
+    try:
+        with (data_folder() / RUNNING).open() as sign:
+            fcntl.flock(sign, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _keep_following(roots: Sequence[Path], announce: Callable[[str], None]) -> None:
     trouble = ""
     while True:
         try:
@@ -117,12 +134,14 @@ class _Follower:
             status = path.stat()
             if self._seen.get(path) == (stamp := (status.st_size, status.st_mtime_ns)):
                 return None
-            self._seen[path] = stamp
+            is_new, self._seen[path] = path not in self._seen, stamp
             mark = self._bookmarks.get(path)
             if not (mark and files.still_holds(path, mark)):
                 mark = files.recognise(path)
             if mark is None:
                 return None
+            if is_new and path not in self._mid_turn:
+                mark.dialect.restate_turn()
             for events in files.read_on(path, mark, partial(log.warning, "%s")):
                 shipment.add(events)
         except OSError as error:

@@ -1,0 +1,45 @@
+"""`ullage status`. Beside the server it reads the database, since the local token may only send."""
+
+import json
+import os
+
+import click
+from tzlocal import get_localzone_name
+
+from ullage import board_text
+from ullage.asking import Unanswered, ask
+from ullage.home import configured_server
+from ullage.loose import Json
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print what GET /api/v1/board gives.")
+def status(as_json: bool) -> None:
+    """Print the board. From another machine, ULLAGE_TOKEN needs the read scope."""
+    try:
+        address, zone = configured_server(), _own_zone()
+        board = ask(address, "board", tz=zone) if os.environ.get("ULLAGE_TOKEN") else _local(zone)
+    except (LookupError, Unanswered) as error:
+        raise click.ClickException(str(error)) from None
+    if as_json:
+        click.echo(json.dumps(board, indent=2))
+    else:
+        board_text.show(board)
+
+
+def _own_zone() -> str:
+    try:
+        return get_localzone_name() or "UTC"
+    except (LookupError, ValueError):
+        return "UTC"
+
+
+def _local(zone: str) -> Json:
+    from dashboard import bootstrap
+
+    bootstrap.set_up()
+    from sessions_app.api.board import BoardOut
+    from sessions_app.management.base import find_user
+
+    with bootstrap.plain_errors():
+        return BoardOut.of(find_user(None), zone).model_dump(mode="json")

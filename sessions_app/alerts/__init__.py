@@ -1,0 +1,1 @@
+"""Raising alerts, once for each crossing, and delivering them."""

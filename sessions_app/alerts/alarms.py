@@ -1,0 +1,75 @@
+"""One transaction's alerts. A session's `alarms` have gone off and are not yet re-armed."""
+
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from sessions_app.core.ladder import Limit
+from sessions_app.models import Alert, AlertKind, AlertRules, Delivery, Destination, Session
+from sessions_app.pages.meter import Gauge
+
+NEWS = timedelta(minutes=15)
+"""What happened longer ago is history, as in an import, and raises nothing."""
+REARM_POINTS = 15
+"""With no compaction, the fill must be this far below the rule, so that wavering alerts once."""
+
+
+class Alarms:
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        self.raised: list[Alert] = []
+
+    @cached_property
+    def rules(self) -> AlertRules:
+        return AlertRules.current()
+
+    def watch_fill(self, session: Session, limit: Limit) -> None:
+        """After every event, since a session may fill and compact within one transaction."""
+        meter, threshold = session.meter, self.rules.fill_percent
+        if not (threshold and limit.tokens and meter.used is not None):
+            return
+        percent = meter.used * 100 // limit.tokens
+        if percent < threshold:
+            if AlertKind.FILL in session.alarms and (
+                session.alarms[AlertKind.FILL] != meter.compactions
+                or percent < threshold - REARM_POINTS
+            ):
+                self.rearm(session, AlertKind.FILL)
+        elif self._is_due(session, AlertKind.FILL):
+            text = f"{meter.used:,} of {limit.tokens:,} tokens ({limit.origin})."
+            self.sound(session, AlertKind.FILL, f"is {percent}% full", text, meter.compactions)
+
+    def watch_limit(self, session: Session) -> None:
+        limit = session.meter.limit
+        self.watch_fill(session, limit)
+        if not limit.disputed:
+            self.rearm(session, AlertKind.DISPUTED)
+        elif self.rules.disputed and self._is_due(session, AlertKind.DISPUTED):
+            text = " ".join(Gauge.of(session).sentences)
+            self.sound(session, AlertKind.DISPUTED, "has a disputed limit", text)
+
+    def sound(self, session: Session, kind: str, what: str, text: str, mark: int = 0) -> None:
+        """`mark` tells this crossing from the next."""
+        session.alarms = {**session.alarms, kind: mark}
+        meter = session.meter
+        about = " ".join(filter(None, (meter.agent, meter.shown_model, f"on {session.source}")))
+        alert = Alert(kind=kind, title=f"{session.label} {what}", text=f"{text} ({about})")
+        alert.at, alert.user_id, alert.session_id = self.now, session.user_id, session.pk
+        self.raised.append(alert)
+
+    def rearm(self, session: Session, kind: str) -> None:
+        if kind in session.alarms:
+            session.alarms = {name: mark for name, mark in session.alarms.items() if name != kind}
+
+    def save(self) -> None:
+        if self.raised:
+            destinations = list(Destination.objects.all())
+            Delivery.objects.bulk_create(
+                Delivery(alert=alert, destination=destination, due_at=self.now)
+                for alert in Alert.objects.bulk_create(self.raised)
+                for destination in destinations
+                if destination.takes(alert.kind)
+            )
+
+    def _is_due(self, session: Session, kind: str) -> bool:
+        is_news = session.updated_at > self.now - NEWS
+        return is_news and kind not in session.alarms and not session.meter.closed

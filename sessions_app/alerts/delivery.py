@@ -1,0 +1,94 @@
+"""Carries stored alerts to their destinations, off the writer's thread.
+
+An attempt is claimed by raising its row's count, which only one process can do. If that process
+dies, the row falls due again, so an alert may then arrive twice but is never lost.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from datetime import timedelta
+from functools import partial
+
+from django.db.models import Min
+from django.utils import timezone
+
+from sessions_app.alerts import apprise_client
+from sessions_app.background import Reader, Tasks, repeat
+from sessions_app.ingest.batch import Batch, Changes
+from sessions_app.ingest.writer import writer
+from sessions_app.models import Delivery
+
+POLL_SECONDS = 1.0
+BACKOFF_SECONDS = (2, 10, 60, 300, 1800, 7200)
+CLAIM_LASTS = timedelta(seconds=2 * apprise_client.TIMEOUT_SECONDS)
+
+
+class Dispatcher:
+    """One attempt at a time for each destination, so that a dead one delays only itself."""
+
+    def __init__(self) -> None:
+        self._reader = Reader("deliveries")
+        self._wake = asyncio.Event()
+        self._attempts = Tasks()
+        self._busy: set[int] = set()
+
+    def notice(self, changes: Changes) -> None:
+        if changes.alerts:
+            self._wake.set()
+
+    async def run(self) -> None:
+        await repeat(self._step, POLL_SECONDS, self._wake)
+
+    async def _step(self) -> None:
+        for delivery in await self._reader.call(partial(_due, set(self._busy))):
+            self._busy.add(delivery.destination_id)
+            self._attempts.start(self._attempt(delivery))
+
+    async def _attempt(self, delivery: Delivery) -> None:
+        try:
+            if await writer.do(partial(claim, delivery)):
+                send = partial(apprise_client.send, delivery.destination.url, delivery.alert)
+                await writer.do(partial(_settle, delivery, await _on_own_thread(send)))
+        finally:
+            self._busy.discard(delivery.destination_id)
+        self._wake.set()
+
+
+def _due(busy: set[int]) -> list[Delivery]:
+    due = Delivery.objects.filter(due_at__lte=timezone.now()).exclude(destination__in=busy)
+    oldest = due.values("destination").annotate(first=Min("pk")).values("first")
+    return list(Delivery.objects.filter(pk__in=oldest).select_related("alert", "destination"))
+
+
+def claim(delivery: Delivery, batch: Batch) -> bool:
+    as_read = Delivery.objects.filter(
+        pk=delivery.pk, attempts=delivery.attempts, due_at__lte=batch.now
+    )
+    return bool(as_read.update(attempts=delivery.attempts + 1, due_at=batch.now + CLAIM_LASTS))
+
+
+def _settle(delivery: Delivery, error: str, batch: Batch) -> None:
+    waits = BACKOFF_SECONDS[delivery.attempts :] if error else ()
+    Delivery.objects.filter(pk=delivery.pk).update(
+        error=error,
+        sent_at=None if error else batch.now,
+        due_at=batch.now + timedelta(seconds=waits[0]) if waits else None,
+    )
+    batch.changes.alerts = True
+
+
+async def _on_own_thread(send: Callable[[], str]) -> str:
+    """A daemon, where a pool's thread would keep the server from stopping."""
+    outcome: Future[str] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(send())
+        except Exception as error:
+            outcome.set_result(f"Apprise failed ({type(error).__name__})")
+
+    threading.Thread(target=run, name="ullage-delivery", daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -1,0 +1,84 @@
+"""What `ullage status` and `ullage doctor` read."""
+
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja import Router
+from pydantic import BaseModel
+
+from sessions_app.accounts import owner_of
+from sessions_app.api import auth
+from sessions_app.api.schemas import SessionOut, exact
+from sessions_app.api.usage import Zone
+from sessions_app.ledger.family import Subagents
+from sessions_app.models import Session
+from sessions_app.pages.board import Board, Filters
+from ullage.events import Name
+
+router = Router(tags=["board"])
+
+
+class SummaryOut(BaseModel):
+    open: int
+    waiting: int
+    near: int
+    disputed: int
+    cost_today: dict[str, str | None]
+
+
+class BoardOut(BaseModel):
+    summary: SummaryOut
+    items: list[SessionOut]
+    more: int
+    """Sessions beyond the board's first page."""
+    next: None = None
+
+    @classmethod
+    def of(cls, viewer: User, zone: str) -> "BoardOut":
+        board = Board(owner_of(viewer), Filters(), zone)
+        page, lines = board.lines()
+        sessions = [session for session, _, _ in lines]
+        subagents = Subagents(sessions)
+        costs = {currency: exact(cost) for currency, cost in board.today().costs.items()}
+        return cls(
+            summary=SummaryOut.model_validate({**board.counts(), "cost_today": costs}),
+            items=[SessionOut.of(session, subagents) for session in sessions],
+            more=page.paginator.count - len(page),
+        )
+
+
+class SenderOut(BaseModel):
+    user: str
+    token: str
+    scope: str
+    now: datetime
+    last_event_at: datetime | None
+    sessions: int
+    """From this source, as are the next two."""
+    on_board: int
+    archived: int
+
+
+@router.get("/board", auth=auth.READ, response=BoardOut)
+def board(request: HttpRequest, tz: Zone = "UTC") -> BoardOut:
+    """Its first page, in its order."""
+    return BoardOut.of(auth.user_of(request), tz)
+
+
+@router.get("/sender", auth=auth.ANY_TOKEN, response=SenderOut)
+def sender(request: HttpRequest, source: Name = "") -> SenderOut:
+    """What the server knows of this token, and of its user's sessions from a source."""
+    token = auth.token_of(request)
+    sessions = Session.objects.filter(user=token.user, source=source or token.name)
+    return SenderOut(
+        user=token.user.username,
+        token=token.name,
+        scope=token.scope,
+        now=timezone.now(),
+        last_event_at=token.last_event_at,
+        sessions=sessions.count(),
+        on_board=sessions.recent().filter(archived_at=None).count(),
+        archived=sessions.exclude(archived_at=None).count(),
+    )

@@ -1,0 +1,77 @@
+"""Following the fill over turns and compactions. Part of `transition`; these edit its draft."""
+
+from dataclasses import replace
+
+from sessions_app.core.forecast import TURNS_KEPT
+from sessions_app.core.meter import Compacted, Meter
+from sessions_app.core.signals import Effect
+from ullage.events import Compaction
+
+TREND_POINTS = 30
+SHARP_FALL_PERCENT = 30
+SHARP_FALL_TOKENS = 500
+"""Less is what an agent sheds anyway, as when it drops a turn's thinking."""
+
+
+def is_sharp_fall(before: int, after: int) -> bool:
+    return before - after >= max(before * SHARP_FALL_PERCENT / 100, SHARP_FALL_TOKENS)
+
+
+def follow(meter: Meter, used: int) -> list[Effect]:
+    """Called before a reading replaces `used`."""
+    before, last = meter.used, meter.compacted
+    effects: list[Effect] = []
+    if used == before:
+        return []
+    if last and last.awaits_reading:
+        after = used if before is None or used < before else None
+        effects = _keep(
+            meter, replace(last, after=after, awaits_reading=False, is_news=bool(after))
+        )
+    elif before and used < before:
+        # A fill that was inherited or restored is no earlier reading of this context.
+        if meter.trend and is_sharp_fall(before, used):
+            effects = _begin(meter, before, used, inferred=True)
+    elif last and last.is_news:
+        meter.compacted = replace(last, is_news=False)
+    meter.trend = (*meter.trend[1 - TREND_POINTS :], used)
+    if not meter.reports_turns:
+        end_turn(meter, used)
+    return effects
+
+
+def end_turn(meter: Meter, used: int | None) -> None:
+    # Until a compaction's result is read, the fill is still the one from before it.
+    stale = meter.compacted and meter.compacted.awaits_reading
+    if used and not stale and meter.turn_fills[-1:] != (used,):
+        meter.turn_fills = (*meter.turn_fills[1 - TURNS_KEPT :], used)
+
+
+def report(meter: Meter, event: Compaction) -> list[Effect]:
+    """Called before the event's `after` replaces `used`."""
+    last, used, after = meter.compacted, meter.used, event.after
+    if after is not None and after != used:
+        meter.trend = (*meter.trend[1 - TREND_POINTS :], after)
+    falls_again = used is not None and after is not None and is_sharp_fall(used, after)
+    if last and last.is_news and (last.awaits_reading or not falls_again):
+        # The fall was read first, or a second sender tells of the same compaction.
+        known = last.after if after is None else after
+        same = Compacted(
+            last.number,
+            event.before or last.before,
+            known,
+            awaits_reading=last.awaits_reading and known is None,
+        )
+        return _keep(meter, same)
+    return _begin(meter, event.before or used, after, inferred=False)
+
+
+def _begin(meter: Meter, before: int | None, after: int | None, *, inferred: bool) -> list[Effect]:
+    meter.turn_fills, meter.fill_at_switch = (), None
+    number = meter.compactions + 1
+    return _keep(meter, Compacted(number, before, after, inferred, awaits_reading=after is None))
+
+
+def _keep(meter: Meter, compacted: Compacted) -> list[Effect]:
+    meter.compacted = compacted
+    return [compacted]

@@ -1,0 +1,26 @@
+"""Plain sentences on harm that a session is in, whether or not its limit is disputed."""
+
+from sessions_app.core.disputes import Conduct
+from sessions_app.core.meter import Meter
+
+AT_THE_LIMIT = 0.9
+"""A server cuts whole messages, so a fill that is being cut sits somewhat below the limit."""
+
+
+def warnings(meter: Meter, conduct: Conduct) -> dict[str, str]:
+    """By a short label for each."""
+    used, limit, served = meter.used or 0, meter.limit.tokens, meter.facts.served
+    found: dict[str, str] = {}
+    if meter.closed:
+        return found
+    if limit and min(used, meter.fill_at_switch or 0) > limit:
+        found["too small"] = (
+            f"The switch to {meter.shown_model} left {used:,} tokens in a window of {limit:,}. "
+            "Compact the session or switch back, or the next request will be cut or refused."
+        )
+    if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used:
+        found["being cut"] = (
+            f"The fill is at the {served:,} tokens that {conduct.label} serves, and it cuts longer "
+            "prompts silently: the model may no longer see the start of the conversation."
+        )
+    return found

@@ -1,0 +1,31 @@
+"""The list of alerts, and the feed from which a browser makes notifications."""
+
+from dataclasses import dataclass
+
+from sessions_app.ingest.batch import Changes
+from sessions_app.models import Alert
+from sessions_app.pages.base import Fragment, LivePage, render_parts
+
+ALERTS_SHOWN = 100
+ALERTS_IN_FEED = 10
+
+
+@dataclass(frozen=True)
+class AlertsPage(LivePage):
+    owner_id: int | None
+
+    min_gap = 0.5
+
+    def is_affected_by(self, changes: Changes) -> bool:
+        return changes.alerts
+
+    def fragments(self) -> dict[str, Fragment]:
+        newest = Alert.objects.owned_by(self.owner_id).order_by("-pk")
+        alerts = newest.prefetch_related("deliveries__destination")[:ALERTS_SHOWN]
+        return render_parts("alerts", ("list",), {"alerts": alerts, "staff": self.owner_id is None})
+
+
+class AlertFeed(AlertsPage):
+    def fragments(self) -> dict[str, Fragment]:
+        newest = Alert.objects.owned_by(self.owner_id).order_by("-pk")[:ALERTS_IN_FEED]
+        return render_parts("alerts", ("feed",), {"alerts": newest})

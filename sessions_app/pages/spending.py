@@ -1,0 +1,184 @@
+"""The usage page: where the tokens went in a period, and what they cost."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
+from sessions_app.ledger.spenders import spenders
+from sessions_app.models import Session
+from sessions_app.pages.bars import Bars, Column
+from sessions_app.templatetags.ullage import costs, money, percent
+from sessions_app.zones import midnight
+from ullage.meter_text import compact
+
+PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
+DEFAULT_PERIOD = "30"
+MOST_BARS = 92
+"""A longer period has several days to a bar."""
+ROWS_SHOWN = 8
+SESSIONS_SHOWN = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    name: str
+    href: str
+    line: Line
+    of_tokens: str
+    of_cost: str
+
+
+class Spending:
+    def __init__(
+        self,
+        owner_id: int | None,
+        zone: ZoneInfo,
+        period: str,
+        days: tuple[date | None, date | None],
+        labels: Mapping[str, str],
+        expanded: str = "",
+    ) -> None:
+        """`days`, the first and the last, replace `period` if either is given."""
+        self.zone, self.labels, self._owner_id = zone, labels, owner_id
+        self._expanded = expanded
+        self.period = "" if any(days) else period or DEFAULT_PERIOD
+        self._today = datetime.now(zone).date()
+        self.first, self.last = days
+        if self.period.isdecimal():
+            self.first, self.last = self._today - timedelta(days=int(self.period) - 1), self._today
+        self._since = midnight(self.first, zone) if self.first else None
+        self._until = midnight(self.last + timedelta(days=1), zone) if self.last else None
+        self._slice = Slice(owner_id, self._since, self._until, labels)
+        self._breakdown = Breakdown(self._slice, ["day", *LABELS], zone)
+        self.total = self._breakdown.total
+        self.currency = "USD" if "USD" in self.total.costs else min(self.total.costs, default="USD")
+
+    @property
+    def unpriced(self) -> list[str]:
+        return sorted(self.total.unpriced_models)
+
+    @cached_property
+    def days_to_a_bar(self) -> int:
+        return math.ceil(((self._extent[1] - self._extent[0]).days + 1) / MOST_BARS)
+
+    @property
+    def periods(self) -> list[tuple[str, str, bool]]:
+        return [
+            (name, self._href({"period": key}), key == self.period) for key, name in PERIODS.items()
+        ]
+
+    @property
+    def chips(self) -> list[tuple[str, str, str]]:
+        """Each filter in force, with the link that lifts it."""
+        return [
+            (name, value, self._href(self._when, **{name: None}))
+            for name, value in self.labels.items()
+        ]
+
+    @property
+    def export_query(self) -> str:
+        bounds = {"since": self._since, "until": self._until}
+        given = {name: moment.isoformat() for name, moment in bounds.items() if moment}
+        return urlencode({**given, "tz": self.zone.key, **self.labels})
+
+    @property
+    def token_chart(self) -> Bars:
+        def column(label: str, href: str, line: Line) -> Column:
+            counts = line.counts
+            cached = min(counts.cache_read, counts.input)
+            parts = {"cached": cached, "fresh": counts.input - cached, "output": counts.output}
+            return Column(label, href, parts, f"{counts.input:,} in, {counts.output:,} out")
+
+        return Bars([column(*bar) for bar in self._bars], lambda n: compact(int(n)))
+
+    @property
+    def cost_chart(self) -> Bars:
+        columns = [
+            Column(label, href, {"cost": float(line.costs.get(self.currency, 0))}, costs(line))
+            for label, href, line in self._bars
+        ]
+        return Bars(
+            columns, lambda n: money(Decimal(f"{n:.3f}"), self.currency).removesuffix(".00")
+        )
+
+    @property
+    def cache_chart(self) -> Bars:
+        columns = [
+            Column(label, href, {"cached": line.cache_hit_rate or 0}, percent(line.cache_hit_rate))
+            for label, href, line in self._bars
+        ]
+        return Bars(columns, lambda share: f"{share:.0%}", top=1)
+
+    @property
+    def breakdowns(self) -> list[tuple[str, list[Share]]]:
+        shown = [name for name in LABELS if name != "user" or self._owner_id is None]
+        return [(name, self._shares(name)) for name in shown]
+
+    @cached_property
+    def sessions(self) -> tuple[list[tuple[Session, Line]], int] | None:
+        """Only once the viewer has drilled down, since it reads the ledger's own rows."""
+        drilled = self.labels or self.period in ("", "1")
+        return spenders(self._slice, SESSIONS_SHOWN) if drilled else None
+
+    @cached_property
+    def _by_day(self) -> dict[date, Line]:
+        return {date.fromisoformat(day): line for day, line in self._breakdown.by("day")}
+
+    @cached_property
+    def _extent(self) -> tuple[date, date]:
+        return self.first or min(self._by_day), self.last or max([*self._by_day, self._today])
+
+    @cached_property
+    def _bars(self) -> list[tuple[str, str, Line]]:
+        (first, last), width = self._extent, self.days_to_a_bar
+        lines = [Line() for _ in range((last - first).days // width + 1)]
+        for day, line in self._by_day.items():
+            lines[(day - first).days // width].absorb(line)
+        bars = []
+        for n, line in enumerate(lines):
+            start = first + timedelta(days=n * width)
+            end = min(start + timedelta(days=width - 1), last)
+            label = f"{start.day} {start:%b}" + (
+                f" {start.year}" if start.year != self._today.year else ""
+            )
+            bars.append((label, self._href({"first": str(start), "last": str(end)}), line))
+        return bars
+
+    def _shares(self, grouping: GroupBy) -> list[Share]:
+        lines = sorted(self._breakdown.by(grouping), key=lambda pair: -pair[1].counts.tokens)
+        rows = [
+            (key or "unnamed", self._href(self._when, **{grouping: key}), line)
+            for key, line in lines
+        ]
+        if len(rows) > ROWS_SHOWN + 1 and grouping != self._expanded:
+            rest = Line()
+            for _, line in lines[ROWS_SHOWN:]:
+                rest.absorb(line)
+            more = f"{self._href(self._when)}&all={grouping}#by-{grouping}"
+            rows[ROWS_SHOWN:] = [(f"{len(rows) - ROWS_SHOWN:,} others", more, rest)]
+        tokens, cost = self.total.counts.tokens or 1, self.total.costs.get(self.currency) or 1
+        return [
+            Share(
+                name,
+                href,
+                line,
+                f"{line.counts.tokens / tokens:.2%}",
+                f"{line.costs.get(self.currency, 0) / cost:.2%}",
+            )
+            for name, href, line in rows
+        ]
+
+    @property
+    def _when(self) -> dict[str, str]:
+        days = {"first": self.first, "last": self.last}
+        return {"period": self.period} if self.period else {k: str(d) for k, d in days.items() if d}
+
+    def _href(self, when: Mapping[str, str], **changed: str | None) -> str:
+        labels = {k: value for k, value in {**self.labels, **changed}.items() if value is not None}
+        return f"?{urlencode({**when, **labels})}"
