@@ -18,7 +18,8 @@ CLOCK_TOLERANCE_SECONDS = 5
 _REMEDIES = {
     None: "Start `ullage serve`, or correct ULLAGE_URL.",
     400: "If that is Ullage, add this host name to its ULLAGE_ALLOWED_HOSTS.",
-    401: "Make a new one on the Connect page, and set ULLAGE_TOKEN.",
+    401: "Make a new one on the Connect page, and set ULLAGE_TOKEN. "
+    "On the server's own machine, restarting `ullage serve` renews it.",
 }
 
 

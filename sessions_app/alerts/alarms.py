@@ -6,6 +6,7 @@ from functools import cached_property
 from sessions_app.core.ladder import Limit
 from sessions_app.models import Alert, AlertKind, AlertRules, Delivery, Destination, Session
 from sessions_app.pages.meter import Gauge
+from ullage.meter_text import agent_label, turns
 
 NEWS = timedelta(minutes=15)
 """What happened longer ago is history, as in an import, and raises nothing."""
@@ -35,7 +36,9 @@ class Alarms:
             ):
                 self.rearm(session, AlertKind.FILL)
         elif self._is_due(session, AlertKind.FILL):
-            text = f"{meter.used:,} of {limit.tokens:,} tokens ({limit.origin})."
+            left = meter.turns_left
+            outlook = f", with {turns(left.low, left.high)} left" if left else ""
+            text = f"{meter.used:,} of {limit.tokens:,} tokens{outlook}."
             self.sound(session, AlertKind.FILL, f"is {percent}% full", text, meter.compactions)
 
     def watch_limit(self, session: Session) -> None:
@@ -51,8 +54,9 @@ class Alarms:
         """`mark` tells this crossing from the next."""
         session.alarms = {**session.alarms, kind: mark}
         meter = session.meter
-        about = " ".join(filter(None, (meter.agent, meter.shown_model, f"on {session.source}")))
-        alert = Alert(kind=kind, title=f"{session.label} {what}", text=f"{text} ({about})")
+        runs = f"{agent_label(meter.agent)} {meter.shown_model}".strip() or "a session"
+        text = f"{text} From {runs} on {session.source}."
+        alert = Alert(kind=kind, title=f"{session.label} {what}", text=text)
         alert.at, alert.user_id, alert.session_id = self.now, session.user_id, session.pk
         self.raised.append(alert)
 

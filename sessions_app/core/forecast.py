@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 
 FEWEST_TURNS = 4
 TURNS_KEPT = 21
+RECENT_TURNS = 3
 MOST_TURNS_LEFT = 999
 SPREAD = 1.7
 """Standard errors on either side."""
@@ -30,10 +31,10 @@ def turns_left(fills: Sequence[int], used: int | None, limit: int | None) -> Tur
     growths = [after - before for before, after in pairwise(fills)]
     if (pace := fmean(growths)) <= 0:
         return None
-    expected = (limit - used) / pace
+    room, lately = limit - used, fmean(growths[-RECENT_TURNS:])
     # The pace is estimated from few turns, and the turns to come will scatter around it.
-    error = stdev(growths) / pace * math.sqrt(1 / len(growths) + 1 / max(expected, 1))
+    error = stdev(growths) / pace * math.sqrt(1 / len(growths) + 1 / max(room / pace, 1))
     factor = math.exp(min(math.hypot(SPREAD * error, DRIFT), 2))
-    return TurnsLeft(
-        *(min(int(n), MOST_TURNS_LEFT) for n in (expected / factor, expected * factor))
-    )
+    # Being warned too early costs less than too late, so a quickening counts at once.
+    low, high = room / max(pace, lately) / factor, room / pace * factor
+    return TurnsLeft(min(int(low), MOST_TURNS_LEFT), min(int(high), MOST_TURNS_LEFT))

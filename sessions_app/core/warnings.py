@@ -19,8 +19,9 @@ def warnings(meter: Meter, conduct: Conduct) -> dict[str, str]:
             "Compact the session or switch back, or the next request will be cut or refused."
         )
     if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used:
-        found["being cut"] = (
-            f"The fill is at the {served:,} tokens that {conduct.label} serves, and it cuts longer "
-            "prompts silently: the model may no longer see the start of the conversation."
+        found["may be cut"] = (
+            f"The fill is at {used * 100 // served}% of the {served:,} tokens that {conduct.label} "
+            "serves. Longer prompts are cut silently, so the model may no longer see the start of "
+            "the conversation."
         )
     return found

@@ -7,25 +7,26 @@ from datetime import UTC, datetime, timedelta
 from ullage.loose import Json
 
 DAYS = 30
-REQUESTS_EACH = 8
+REQUESTS_EACH = 16
 
 
-def past_month(project: str, agent: str, provider: str, model: str) -> Iterator[Json]:
+def past_month(project: str, agent: str, provider: str, model: str, most: int) -> Iterator[Json]:
     luck = random.Random(project)
     for days in range(DAYS, 0, -1):
         at = datetime.now(UTC) - timedelta(days=days, minutes=luck.randint(30, 200))
         if luck.random() > (0.2 if at.weekday() >= 5 else 0.7):
             continue
-        common, used = {"session": f"{project}-{at:%m%d}"}, luck.randint(8_000, 40_000)
+        common, used = {"session": f"{project}-{at:%m%d}"}, most // 10
+        growth = round(most / REQUESTS_EACH * luck.uniform(0.2, 0.85))
         names = {"agent": agent, "provider": provider, "model": model, "project": project}
         yield {"type": "open", "at": at, **common, **names, "metadata": {"demo": True}}
         for n in range(REQUESTS_EACH):
             at, cached, used = (
                 at + timedelta(minutes=1),
-                used * bool(n),
-                used + luck.randint(2_000, 16_000),
+                used * (luck.random() < 0.88),
+                used + growth,
             )
-            counts = {"input": used, "cache_read": cached, "output": luck.randint(500, 6_000)}
+            counts = {"input": used, "cache_read": cached, "output": growth // 4}
             yield {
                 "type": "request",
                 "at": at,

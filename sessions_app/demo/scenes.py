@@ -144,7 +144,8 @@ async def start_demo() -> None:
     reporters = {source: Reporter(source=source) for source in {actor.source for actor in cast}}
     for actor in cast:
         actor.enter(reporters[actor.source])
-        for event in history.past_month(actor.project, actor.agent, actor.provider, actor.model):
+        names = (actor.project, actor.agent, actor.provider, actor.model)
+        for event in history.past_month(*names, most=actor.compacts_at):
             actor.reporter.send(event)
     await asyncio.gather(
         _finished(finished),

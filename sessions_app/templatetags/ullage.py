@@ -45,6 +45,11 @@ def costs(line: Line) -> str:
 
 
 @register.filter
+def rough(value: int) -> str:
+    return meter_text.compact(round(value, 3 - len(str(value))))
+
+
+@register.filter
 def percent(share: float | None) -> str:
     return DASH if share is None else f"{int(share * 100)}%"
 

@@ -14,9 +14,16 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, server):
+def browser_options():
+    return {}
+
+
+@pytest.fixture
+def page(chromium, server, browser_options):
     """The admin's browser, on the board. Any script or CSP error fails the test."""
-    context = chromium.new_context(base_url=server.url, viewport={"width": 1440, "height": 900})
+    context = chromium.new_context(
+        base_url=server.url, viewport={"width": 1440, "height": 900}, **browser_options
+    )
     page = context.new_page()
     page.errors = []
     page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))

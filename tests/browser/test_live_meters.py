@@ -64,10 +64,11 @@ def test_a_held_correction_never_appears(page, api, register, meanwhile, reason)
     expect(page.locator("#head")).not_to_contain_text("258,400")
 
 
-def test_the_empty_board_gives_the_command_for_this_server(page, server):
+def test_the_empty_board_gives_a_recipe_for_each_source_on_this_server(page, server):
     expect(page.locator("pre").first).to_contain_text(f"ULLAGE_HOME={server.home}")
-    expect(page.locator("pre").first).to_contain_text("ullage tap -- goose acp")
-    expect(page.locator("pre").last).to_contain_text("agent_servers")
+    recipes = ["ullage watch", "ullage statusline", "ullage tap -- goose acp", "agent_servers"]
+    recipes += ["tap --listen", f"OTEL_EXPORTER_OTLP_ENDPOINT={server.url}", "Reporter()"]
+    expect(page.locator("pre")).to_contain_text(recipes)
 
 
 def test_search_filters_and_paging_live_in_the_url_and_stay_live(page, api):

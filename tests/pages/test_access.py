@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 from itertools import product
 
 import httpx
@@ -6,10 +7,11 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from sessions_app.accounts import sign_in_link
-from sessions_app.models import Provider, Session, Token
+from sessions_app.models import Invitation, Provider, Session, Token
 from tests.support import event, reading
 from tests.support.ledger import request
 
@@ -30,12 +32,18 @@ def test_pages_are_behind_sign_in_and_the_console_is_for_staff(api, admin, membe
     session = Session.objects.get().get_absolute_url()
     pages = [
         "/providers/",
+        "/members/",
         "/providers/add/",
         f"/providers/{pk}/",
         f"/providers/{pk}/model/?name=m",
     ]
     actions = [f"/providers/{pk}/{a}/" for a in ("edit", "probe", "clear", "alias", "remove")]
-    for path in ("/", session, *pages, *actions):
+    actions += [
+        f"/alerts/{a}/"
+        for a in ("rules", "destinations", "destinations/1/test", "destinations/1/remove")
+    ]
+    actions.append("/members/invitations/1/withdraw/")
+    for path in ("/", "/usage/", "/alerts/", "/connect/", session, *pages, *actions):
         assert Client().get(path).url.startswith("/login/"), path
     for path in (*pages, *actions, f"/providers/{pk}/model/probe/"):
         assert signed_in(member).post(path).status_code == 403, path
@@ -122,6 +130,7 @@ def test_every_route_turns_away_an_outsider_and_shows_another_member_nothing(
     api.send(
         event("open", title="classified", provider="classified"),
         request("classified", model="classified"),
+        reading(100, 100),
     )
     provider = Provider.objects.create(
         pk=Session.objects.get().pk, name="classified", url="http://127.0.0.1:1"
@@ -147,8 +156,32 @@ def test_every_route_turns_away_an_outsider_and_shows_another_member_nothing(
         for client in (signed_in(member), token):
             reply = getattr(client, method)(*arguments)
             assert reply.status_code < 500, path
-            assert b"classified" not in reply.content, path
+            assert b"classified" not in b"".join(reply), path
     assert (api.session()["budget"], Provider.objects.get().revision) == (None, 1)
+
+
+def test_an_invitation_is_void_once_old_withdrawn_or_its_author_is_no_longer_staff(admin):
+    def status_after(change):
+        link = f"/join/{Invitation(author=admin).issue()}/"
+        assert Client().get(link).status_code == 200
+        change()
+        fields = {
+            "username": "x",
+            "password1": "long enough phrase",
+            "password2": "long enough phrase",
+        }
+        return Client().post(link, fields).status_code
+
+    def withdraw():
+        signed_in(admin).post(
+            f"/members/invitations/{Invitation.objects.latest('pk').pk}/withdraw/"
+        )
+
+    last_week = timezone.now() - timedelta(days=7)
+    assert status_after(lambda: Invitation.objects.update(created_at=last_week)) == 404
+    assert status_after(withdraw) == 404
+    assert status_after(lambda: User.objects.update(is_staff=False)) == 404
+    assert User.objects.count() == 1
 
 
 def routes(patterns=None, prefix="/"):

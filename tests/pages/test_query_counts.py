@@ -8,7 +8,17 @@ from tests.support.ledger import Ledger, request
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/sessions/{pk}/", "/api/v1/usage", "/api/v1/sessions", "/providers/"]
+    "path",
+    [
+        "/",
+        "/sessions/{pk}/",
+        "/api/v1/usage",
+        "/api/v1/sessions",
+        "/providers/",
+        "/usage/?user=admin",
+        "/alerts/",
+        "/api/v1/board",
+    ],
 )
 def test_more_data_costs_no_more_queries(admin, path):
     ledger, client, counts = Ledger(admin), Client(), []

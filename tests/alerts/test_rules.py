@@ -1,0 +1,107 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from sessions_app.alerts.sweep import take_steps
+from sessions_app.ingest.batch import Batch
+from sessions_app.models import Alert, AlertRules, Budget, Destination, LimitEntry, Provider
+from tests.support import event, reading
+from tests.support.ledger import request
+
+OPEN = event("open", project="shop", limit=100_000)
+
+
+def raised(kind):
+    return list(Alert.objects.filter(kind=kind).order_by("pk").values_list("title", flat=True))
+
+
+def sweep(seconds_later=0):
+    batch = Batch(timezone.now() + timedelta(seconds=seconds_later))
+    take_steps(batch)
+    batch.save()
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_fill_alerts_once_for_each_crossing_and_a_compaction_re_arms_it(ledger, together):
+    wavering = map(reading, (89_000, 90_000, 95_000, 88_000, 96_000))
+    events = [
+        OPEN,
+        *wavering,
+        event("compaction"),
+        reading(96_000),
+        reading(80_000),
+        reading(91_000),
+    ]
+    for some in [events] if together else [[one] for one in events]:
+        ledger.send(*some)
+    assert raised("fill") == ["shop is 90% full", "shop is 91% full"]
+
+
+def test_a_lower_limit_is_a_crossing_too(ledger):
+    ledger.send(OPEN, reading(50_000)).send(event("configure", limit=52_000))
+    assert raised("fill") == ["shop is 96% full"]
+
+
+def test_history_and_rules_that_are_off_raise_nothing(ledger):
+    ledger.send(reading(200, 100, "old", at=(timezone.now() - timedelta(hours=2)).isoformat()))
+    assert Alert.objects.count() == 0
+    AlertRules.objects.create(pk=1, fill_percent=None, disputed=False, waiting_seconds=None)
+    ledger.send(reading(200, 100), event("state", state="waiting"))
+    sweep(400)
+    assert Alert.objects.count() == 0
+
+
+def test_a_dispute_alerts_once_until_it_has_ended(ledger):
+    for used in (101_000, 102_000, 99_000, 103_000):
+        ledger.send(OPEN, reading(used))
+    assert len(raised("disputed")) == 2
+    assert "over the limit of 100,000" in Alert.objects.filter(kind="disputed")[0].text
+
+
+def test_each_wait_alerts_once_when_it_has_lasted(ledger):
+    def state(name, seconds_ago):
+        return event(
+            "state", state=name, at=(timezone.now() - timedelta(seconds=seconds_ago)).isoformat()
+        )
+
+    ledger.send(state("waiting", 9))
+    sweep(280)
+    assert raised("waiting") == []
+    for later in (300, 310):
+        sweep(later)
+        ledger.send(state("waiting", 8))
+    assert raised("waiting") == ["s is waiting on you"]
+    ledger.send(state("working", 5), state("waiting", 1))
+    sweep(300)
+    assert len(raised("waiting")) == 2
+
+
+def test_a_budget_that_a_subagent_spends_alerts_once(ledger):
+    ledger.send(OPEN, event("open", "child", parent="s"), request("r1", 50, "child"))
+    Budget.objects.create(session=ledger.session(), tokens=100)
+    for key in ("r2", "r3"):
+        sweep()
+        assert len(raised("budget")) == (key == "r3")
+        ledger.send(request(key, 50, "child"))
+    sweep()
+    assert raised("budget") == ["shop has spent its budget"]
+
+
+def test_a_provider_alerts_on_a_second_failure_and_again_only_after_recovering(db):
+    provider, now = Provider.objects.create(name="box", url="http://127.0.0.1:1"), timezone.now()
+    LimitEntry.objects.create(provider=provider, model="m", due_at=now, probed_at=now)
+    counts = []
+    for failures in (1, 2, 3, 0, 2):
+        LimitEntry.objects.update(failures=failures)
+        sweep()
+        counts.append(len(raised("provider")))
+    assert counts == [0, 1, 1, 1, 2]
+
+
+def test_a_destination_gets_only_the_kinds_that_it_asks_for(ledger):
+    everything, budgets = (
+        Destination.objects.create(name=n, kinds=k) for n, k in (("a", []), ("b", ["budget"]))
+    )
+    ledger.send(OPEN, reading(95_000))
+    assert (everything.deliveries.count(), budgets.deliveries.count()) == (1, 0)

@@ -1,0 +1,65 @@
+from sessions_app.models import Tally
+from tests.support import event, reading
+from tests.support.ledger import request
+
+
+def on_board(api):
+    return [session["session"] for session in api.get("/board")["items"]]
+
+
+def edit(api, name="s", **edits):
+    return api.http.patch(f"/sessions/{api.session(name)['id']}", json=edits)
+
+
+def test_a_persons_title_outlasts_the_senders_and_is_searched(api):
+    api.send(event("open", title="first"))
+    assert edit(api, title="Mine").json()["title"] == "Mine"
+    api.send(event("configure", title="second"))
+    assert [s["label"] for s in api.get("/sessions", q="mine")["items"]] == ["Mine"]
+    assert edit(api, title="").json()["title"] == "second"
+
+
+def test_an_archived_session_keeps_its_usage_and_returns_with_its_next_turn(api):
+    api.send(event("state", state="working"), request("r"), event("open", "child", parent="s"))
+    assert edit(api, archived=True).json()["archived"]
+    api.send(reading(500), event("state", state="idle"))
+    assert (on_board(api), api.spent()) == ([], (1, 100))
+    api.send(event("state", state="working"))
+    assert on_board(api) == ["s"]
+
+
+def test_deleting_takes_the_subagents_and_their_usage_and_leaves_the_fork(server, api):
+    cost = {"amount": 2, "currency": "USD"}
+    api.send(event("open", project="gone"), request("r1"), reading(5, cost=cost))
+    api.send(event("open", "child", parent="s"), request("r2", 20, "child", model="gpt-5"))
+    api.send(event("open", "fork", forked_from="s", project="kept"), request("r3", 3, "fork"))
+    assert api.http.delete(f"/sessions/{api.session()['id']}").status_code == 204
+    assert (on_board(api), api.spent(), api.get("/usage")["cost"]) == (["fork"], (1, 3), {})
+    assert set(Tally.objects.values_list("project", flat=True)) == {"kept"}
+    api.send(reading(9, session="fork"), request("r1"))
+    assert (api.session("fork")["forked_from"], api.session()["usage"]["own"]["requests"]) == (
+        None,
+        1,
+    )
+    server.assert_exact()
+
+
+def test_deleting_the_only_priced_subagent_lets_the_parents_own_cost_count(server, api):
+    api.send(reading(5, cost={"amount": 2, "currency": "USD"}), event("open", "child", parent="s"))
+    api.send(request("r", 20, "child", model="gpt-5"))
+    api.http.delete(f"/sessions/{api.session('child')['id']}")
+    assert api.get("/usage")["cost"] == {"USD": "2"}
+    server.assert_exact()
+
+
+def test_neither_an_agents_token_nor_another_member_may_edit(api, api_for, admin, member):
+    api.send(event("open"))
+    path = f"/sessions/{api.session()['id']}"
+    for other, status in (
+        (api_for(admin, "ingest"), 403),
+        (api_for(admin, "read"), 403),
+        (api_for(member), 404),
+    ):
+        assert other.http.delete(path).status_code == status
+        assert other.http.patch(path, json={"archived": True}).status_code == status
+    assert on_board(api) == ["s"]

@@ -1,0 +1,92 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support import event, reading
+from tests.support.ledger import request
+
+OUT_OF_TABS_REACH = """() => [...document.querySelectorAll("a[href], button, input, select, summary")]
+    .filter((one) => one.checkVisibility() && one.tabIndex < 0 && !one.closest("svg"))
+    .map((one) => one.outerHTML)"""
+
+
+def faults(page):
+    found = []
+    for width in (1440, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        violations = Axe().run(page).response["violations"]
+        serious = [v for v in violations if v["impact"] in ("serious", "critical")]
+        found += [
+            (page.url, width, v["id"], node["html"][:150])
+            for v in serious
+            for node in v["nodes"][:2]
+        ]
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            found.append((page.url, width, "scrolls sideways"))
+    return found + page.evaluate(OUT_OF_TABS_REACH)
+
+
+def fill_with_every_kind_of_session(api):
+    api.send(event("open", project="shop", provider="local", model="a"), reading(3_900, 128_000))
+    api.settled()
+    api.send(
+        request("r1", 3_000, lower_bound=True),
+        reading(500),
+        reading(3_950),
+        event("compaction"),
+        reading(3_900),
+    )
+    api.send(event("open", "child", parent="s", model="gpt-5"), request("r2", 210_000, "child"))
+    api.send(event("open", "fork", forked_from="s"), event("state", "fork", state="waiting"))
+    api.send(
+        event("open", "small", model="b"),
+        reading(900, 1_000, "small"),
+        event("configure", "small", model="c", size=500),
+    )
+    api.send(
+        reading(93, 100, "done"),
+        event("close", "done"),
+        event("open", "stray", provider="unheard-of"),
+    )
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize(
+    "browser_options", [{"color_scheme": "light"}, {"color_scheme": "dark"}], ids=["light", "dark"]
+)
+def test_no_page_has_a_serious_fault_empty_or_full_wide_or_on_a_phone(page, api, register):
+    found = []
+
+    def visit(*paths):
+        for path in paths:
+            page.goto(path)
+            page.evaluate(
+                "document.querySelectorAll('.recipes details').forEach((d) => { d.name = ''; d.open = true })"
+            )
+            found.extend(faults(page))
+
+    lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/")
+    visit(*lists)
+    provider = f"/providers/{register(a=4_096).row.pk}/"
+    fill_with_every_kind_of_session(api)
+    visit(*lists, f"/sessions/{api.session()['id']}/", "/usage/?project=shop", "/password/")
+    visit(provider, f"{provider}model/?name=a", "/providers/add/", "/members/")
+    page.get_by_role("button", name="Create an invitation").click()
+    link = page.locator(".reveal pre").inner_text()
+    found.extend(faults(page))
+    page.context.clear_cookies()
+    visit(link, "/login/", "/join/used/", "/login/link/?sesame=used", "/nowhere/")
+    page.errors[:] = [error for error in page.errors if "status of 40" not in error]
+    assert found == []
+
+
+def test_the_keyboard_alone_finds_a_session_and_opens_it(page, api):
+    api.send(event("open", "blog"), event("open", "shop"))
+    page.keyboard.press("/")
+    page.keyboard.type("blog")
+    expect(page.locator("#list tbody tr")).to_have_count(1)
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="blog")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("blog")
