@@ -1,4 +1,4 @@
-"""How often the range of turns left holds, on simulated sessions: `python -m benchmarks.forecast`."""
+"""How often the range of turns left holds on simulated sessions."""
 
 import random
 from collections.abc import Callable

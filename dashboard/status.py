@@ -38,8 +38,11 @@ def _local(zone: str) -> Json:
     from dashboard import bootstrap
 
     bootstrap.set_up()
+    from ninja.responses import NinjaJSONEncoder
+
     from sessions_app.api.board import BoardOut
     from sessions_app.management.base import find_user
 
     with bootstrap.plain_errors():
-        return BoardOut.of(find_user(None), zone).model_dump(mode="json")
+        board = BoardOut.of(find_user(None), zone)
+    return dict(json.loads(json.dumps(board, cls=NinjaJSONEncoder)))

@@ -8,7 +8,6 @@ from django.core.exceptions import ValidationError
 from sessions_app.accounts import server_url
 from sessions_app.models import Alert
 
-TIMEOUT_SECONDS = 30
 EXAMPLES = (
     "Such as slack://TokenA/TokenB/TokenC, mailtos://user:password@example.com, "
     "ntfys://ntfy.example.com/topic, or jsons://example.com/hook for a webhook."
@@ -33,7 +32,13 @@ def send(url: str, alert: Alert) -> str:
     logging.getLogger("apprise").propagate = False  # The outcome is stored instead.
     client = apprise.Apprise(
         asset=apprise.AppriseAsset(
-            app_id="Ullage", app_desc="Ullage", image_url_mask="", image_url_logo=""
+            # These two keep it on this thread: its own would stop the server from exiting.
+            async_mode=False,
+            service_timeout=0,
+            app_id="Ullage",
+            app_desc="Ullage",
+            image_url_mask="",
+            image_url_logo="",
         )
     )
     if not client.add(url):
@@ -43,7 +48,6 @@ def send(url: str, alert: Alert) -> str:
         body=f"{alert.text}\n{server_url()}{alert.get_absolute_url()}",
         body_format=apprise.NotifyFormat.TEXT,
         notify_type=apprise.NotifyType.WARNING,
-        timeout=TIMEOUT_SECONDS,
         log_level=logging.WARNING,
     ) as result:
         causes = dict.fromkeys(entry.message for entry in result.logs())

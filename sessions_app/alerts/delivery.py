@@ -22,7 +22,8 @@ from sessions_app.models import Delivery
 
 POLL_SECONDS = 1.0
 BACKOFF_SECONDS = (2, 10, 60, 300, 1800, 7200)
-CLAIM_LASTS = timedelta(seconds=2 * apprise_client.TIMEOUT_SECONDS)
+TIMEOUT_SECONDS = 30
+CLAIM_LASTS = timedelta(seconds=2 * TIMEOUT_SECONDS)
 
 
 class Dispatcher:
@@ -91,4 +92,7 @@ async def _on_own_thread(send: Callable[[], str]) -> str:
             outcome.set_result(f"Apprise failed ({type(error).__name__})")
 
     threading.Thread(target=run, name="ullage-delivery", daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), TIMEOUT_SECONDS)
+    except TimeoutError:
+        return f"No answer within {TIMEOUT_SECONDS} seconds."

@@ -35,7 +35,7 @@ def delete(pk: int) -> None:
 
     def change(batch: Batch, session: Session) -> None:
         doomed = [member.pk for member in _with_subagents(batch, session)]
-        Tallies.recounted(Q(session__in=doomed)).take_from_stored()
+        Tallies.recounted(Q(session__in=doomed)).take_from_stored(session.user_id)
         forks = Session.objects.filter(forked_from__in=doomed).exclude(pk__in=doomed)
         for fork in batch.sessions.by_id(forks.values_list("pk", flat=True)).values():
             fork.forked_from_id, fork.forked_after = None, ""

@@ -80,14 +80,12 @@ class Tallies:
         Table(Tally, [*Cell._fields, "day", "digest", *SUMMED]).insert(rows, adding_on="digest")
         self.cells.clear()
 
-    def take_from_stored(self) -> None:
-        """A cell that is left empty goes, so that its labels do not outlive their sessions."""
-        digests = [_digest(cell) for cell in self.cells]
+    def take_from_stored(self, user_id: int) -> None:
+        """Empty cells go, so that their labels do not outlive their sessions."""
         self.cells = {cell: tuple(-n for n in figures) for cell, figures in self.cells.items()}
         self.add_to_stored()
-        for start in range(0, len(digests), 500):
-            cells = Tally.objects.filter(digest__in=digests[start : start + 500])
-            cells.filter(requests=0, input=0, output=0, coarse=-F("fine") / SPLIT).delete()
+        unused = Tally.objects.filter(user=user_id, requests=0, input=0, output=0)
+        unused.filter(coarse=-F("fine") / SPLIT, fine=F("fine") / SPLIT * SPLIT).delete()
 
 
 def _digest(cell: Cell) -> str:

@@ -5,16 +5,20 @@ from playwright.sync_api import expect
 from tests.support import event, reading
 from tests.support.ledger import request
 
-OUT_OF_TABS_REACH = """() => [...document.querySelectorAll("a[href], button, input, select, summary")]
+OUT_OF_TABS_REACH = """() =>
+    [...document.querySelectorAll("a[href], button, input, select, summary")]
     .filter((one) => one.checkVisibility() && one.tabIndex < 0 && !one.closest("svg"))
     .map((one) => one.outerHTML)"""
+NO_INJECTED_STYLES = {"preload": False, "resultTypes": ["violations"]}
+OPEN_EVERY_RECIPE = """document.querySelectorAll(".recipes details")
+    .forEach((one) => Object.assign(one, { name: "", open: true }))"""
 
 
 def faults(page):
     found = []
     for width in (1440, 390):
         page.set_viewport_size({"width": width, "height": 900})
-        violations = Axe().run(page).response["violations"]
+        violations = Axe().run(page, options=NO_INJECTED_STYLES).response["violations"]
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         found += [
             (page.url, width, v["id"], node["html"][:150])
@@ -60,9 +64,7 @@ def test_no_page_has_a_serious_fault_empty_or_full_wide_or_on_a_phone(page, api,
     def visit(*paths):
         for path in paths:
             page.goto(path)
-            page.evaluate(
-                "document.querySelectorAll('.recipes details').forEach((d) => { d.name = ''; d.open = true })"
-            )
+            page.evaluate(OPEN_EVERY_RECIPE)
             found.extend(faults(page))
 
     lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/")
@@ -71,6 +73,8 @@ def test_no_page_has_a_serious_fault_empty_or_full_wide_or_on_a_phone(page, api,
     fill_with_every_kind_of_session(api)
     visit(*lists, f"/sessions/{api.session()['id']}/", "/usage/?project=shop", "/password/")
     visit(provider, f"{provider}model/?name=a", "/providers/add/", "/members/")
+    visit("/admin/", "/admin/sessions_app/price/add/", "/admin/auth/user/")
+    page.goto("/members/")
     page.get_by_role("button", name="Create an invitation").click()
     link = page.locator(".reveal pre").inner_text()
     found.extend(faults(page))

@@ -14,7 +14,8 @@ def test_three_processes_raise_and_send_each_alert_once(machine, postgres, mock_
     token, url = servers[0].api().token, hook.url.replace("http", "json") + "/hook"
     with psycopg.connect(postgres.url(), autocommit=True) as db:
         db.execute(
-            "INSERT INTO sessions_app_destination (name, url, shown_url, kinds) VALUES ('h', %s, '', '[]')",
+            "INSERT INTO sessions_app_destination (name, url, shown_url, kinds) "
+            "VALUES ('h', %s, '', '[]')",
             [url],
         )
         columns = "id, fill_percent, waiting_seconds, disputed, provider, budget"
