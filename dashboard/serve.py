@@ -1,7 +1,9 @@
 """`ullage serve`: safe to repeat, and in need of no configuration."""
 
+import atexit
 import errno
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -40,7 +42,7 @@ def serve(host: str, port: int, demo: bool, workers: int, watch: bool = False) -
 
     with ExitStack() as cleanup:
         if demo:
-            _use_throwaway_home(cleanup)
+            _use_throwaway_home()
         bootstrap.set_up()
         with bootstrap.plain_errors():
             greeting = _publish(f"http://{reachable}:{port}")
@@ -71,10 +73,12 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
         raise click.ClickException(problem) from None
 
 
-def _use_throwaway_home(cleanup: ExitStack) -> None:
-    home = tempfile.TemporaryDirectory(prefix="ullage-demo-", ignore_cleanup_errors=True)
-    os.environ["ULLAGE_HOME"] = cleanup.enter_context(home)
-    Path(home.name, "demo").touch()
+def _use_throwaway_home() -> None:
+    os.environ["ULLAGE_HOME"] = home = tempfile.mkdtemp(prefix="ullage-demo-")
+    # Registered before the demo's reporters, so that it runs after they have spooled.
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "demo").touch()
+    click.echo(f"To use other commands on this demo, set ULLAGE_HOME={home}")
     for name in ("ULLAGE_DATABASE_URL", "ULLAGE_REDIS_URL", "ULLAGE_URL", "ULLAGE_TOKEN"):
         os.environ.pop(name, None)
 

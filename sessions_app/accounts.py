@@ -24,9 +24,10 @@ def first_admin() -> User | None:
     return User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
 
 
-def owner_of(viewer: User) -> int | None:
-    """Whose sessions the viewer sees: their own, or None for everyone's."""
-    return None if viewer.is_staff else viewer.pk
+def owns_local_token(user: User) -> bool:
+    """Whether senders on the server's machine report as this user."""
+    local = local_server(settings.ULLAGE_HOME)
+    return bool(local and Token.objects.allowing(Scope.INGEST).filter(user=user).find(local.token))
 
 
 def is_link(request: HttpRequest, credentials: dict[str, str] | None = None) -> bool:

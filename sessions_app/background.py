@@ -18,6 +18,13 @@ class Unavailable(Exception):
     """The work was not done, and may be asked for again."""
 
 
+def hang_up(error: Exception) -> str:
+    """Close this thread's connection, so that its next work opens another. Returns the cause."""
+    connection.close()
+    first_line = str(error).partition("\n")[0]
+    return f"the database is unavailable ({first_line})"
+
+
 class Reader:
     """A thread with its own database connection.
 
@@ -35,9 +42,7 @@ class Reader:
         try:
             return work()
         except (OperationalError, InterfaceError) as error:
-            connection.close()
-            cause = str(error).partition("\n")[0]
-            raise Unavailable(f"the database is unavailable ({cause})") from None
+            raise Unavailable(hang_up(error)) from None
 
 
 class Tasks:

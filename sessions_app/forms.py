@@ -45,6 +45,9 @@ class ProviderForm(forms.ModelForm[Provider]):
         model = Provider
         fields = ["name", "url", "kind", "aliases", "key_env"]
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"label_suffix": "", **kwargs})
+
 
 class BudgetForm(forms.ModelForm[Budget]):
     class Meta:

@@ -8,12 +8,18 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = navigator.clipboard ? "Copied" : "Selected";
 });
 
+const account = document.querySelector(".account");
+document.addEventListener("click", ({ target }) => {
+  if (account && !account.contains(target)) account.open = false;
+});
+
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && account) account.open = false;
   const search = document.querySelector("input[type=search]");
   if (event.key === "/" && search && !event.target.matches("input, select, textarea")) {
     event.preventDefault();

@@ -2,6 +2,7 @@
 (() => {
   const WANTED = "ullage-notify";
   const SHOWN = "ullage-notified-until";
+  const MOST_AT_ONCE = 5;
   const RETRY_MS = 3000;
   const possible = "Notification" in window && isSecureContext;
   const wanted = () => possible && Notification.permission === "granted" && localStorage.getItem(WANTED);
@@ -26,14 +27,22 @@
     const mark = localStorage.getItem(SHOWN);
     localStorage.setItem(SHOWN, alerts[0]?.dataset.at ?? mark ?? "");
     if (mark === null || !wanted()) return;
-    for (const alert of alerts.filter((one) => one.dataset.at > mark).reverse()) {
-      const link = alert.querySelector("a");
-      const options = { body: alert.querySelector("p").textContent, tag: `ullage-${alert.dataset.id}` };
-      new Notification(link.textContent, options).onclick = () => {
-        focus();
-        location.assign(link.getAttribute("href"));
-      };
+    const fresh = alerts.filter((one) => one.dataset.at > mark).reverse();
+    const title = (alert) => alert.querySelector("a").textContent;
+    if (fresh.length > MOST_AT_ONCE) {
+      notify(`${fresh.length} new alerts`, fresh.map(title).join("\n"), fresh[0], "/alerts/");
+      return;
     }
+    for (const alert of fresh) {
+      notify(title(alert), alert.querySelector("p").textContent, alert, alert.querySelector("a").getAttribute("href"));
+    }
+  }
+
+  function notify(title, body, alert, href) {
+    new Notification(title, { body, tag: `ullage-${alert.dataset.id}` }).onclick = () => {
+      focus();
+      location.assign(href);
+    };
   }
 
   const button = document.getElementById("notify");

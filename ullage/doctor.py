@@ -38,7 +38,7 @@ def examine() -> Iterator[Finding]:
         yield Finding("ok", f"The server is {address.url}, according to {told_by}.")
         sender = ask(address, "sender", source=source)
     except LookupError as error:
-        yield Finding("FAIL", f"No server is known: {error}.")
+        yield Finding("FAIL", f"{str(error)[:1].upper()}{str(error)[1:]}.")
     except Unanswered as error:
         cause = "The token is unknown or revoked" if error.status == 401 else f"No answer: {error}"
         yield Finding("FAIL", f"{cause}. {_REMEDIES.get(error.status, 'Check ULLAGE_URL.')}")

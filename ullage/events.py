@@ -144,7 +144,7 @@ class _Settings(_Event):
     model_id: Name | None = None
     """The provider's own name for `model`, where the agent spells it differently."""
     limit: Window | None = None
-    size: Tokens | None = None
+    agent_size: Tokens | None = None
     """The agent's own window for the model named here."""
     title: Title | None = None
     metadata: Metadata | None = None

@@ -59,6 +59,8 @@ def configured_server() -> Address:
 
 
 def find_server(home: Path, url: str | None, token: str | None) -> Address:
+    if token and not ((token := token.strip()).isascii() and token.isprintable()):
+        raise LookupError("ULLAGE_TOKEN holds characters that no token has; copy it again, whole")
     if url and token:
         return Address(url, token)
     local = local_server(home)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from ullage import wire
 from ullage.events import InvalidEvent, describe, parse_event
-from ullage.link import Link
+from ullage.link import Interrupted, Link
 from ullage.loose import Json
 from ullage.progress import with_progress
 from ullage.saved import adk, openai_agents
@@ -61,16 +61,26 @@ def gather(paths: Iterable[Path]) -> Harvest:
 
 
 def send(harvest: Harvest, link: Link, source: str) -> None:
-    with Shipment(link, source) as shipment:
-        for run in harvest.runs:
-            shipment.add(run)
-        for path in with_progress(harvest.transcripts):
-            try:
-                mark = files.recognise(path)
-                for events in files.read_on(path, mark, harvest.problems.append) if mark else ():
-                    shipment.add(events)
-            except OSError as error:
-                harvest.problems.append(f"{path}: {error.strerror}")
+    for run in harvest.runs:
+        waiting = [json.dumps(event, separators=(",", ":")) for event in run]
+        while waiting:
+            del waiting[: link.deliver(source, waiting)]
+    if harvest.transcripts:
+        try:
+            _send_transcripts(harvest, Shipment(link, source))
+        except Interrupted as interruption:
+            raise interruption.__cause__ or interruption from None
+
+
+def _send_transcripts(harvest: Harvest, shipment: Shipment) -> None:
+    for path in with_progress(harvest.transcripts):
+        try:
+            mark = files.recognise(path)
+            for events in files.read_on(path, mark, harvest.problems.append) if mark else ():
+                shipment.add(events)
+        except OSError as error:
+            harvest.problems.append(f"{path}: {error.strerror}")
+    shipment.settle()
     harvest.requests = shipment.requests
 
 

@@ -13,6 +13,15 @@ def compact(value: int) -> str:
     return str(value)
 
 
+def rough(value: int) -> str:
+    return compact(round(value, 3 - len(str(value))))
+
+
+def percent_of(used: int, limit: int) -> int:
+    """Rounded down, so that 100% means full."""
+    return used * 100 // limit
+
+
 def bar(share: float, width: int = 10) -> str:
     full, part = divmod(int(min(share, 1) * width * 8), 8)
     return ("█" * full + _EIGHTHS[part].strip()).ljust(width, "░")

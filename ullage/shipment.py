@@ -44,7 +44,7 @@ class Shipment:
                 self._link.await_answers(leaving=FRAMES_IN_FLIGHT)
             self._link.await_answers(leaving=in_flight)
         except LINK_ERRORS as error:
-            raise Interrupted(error) from None
+            raise Interrupted(error) from error
 
     def __enter__(self) -> Self:
         return self

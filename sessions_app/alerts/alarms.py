@@ -3,10 +3,12 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from sessions_app.core.disputes import explain
+from sessions_app.core.growth import alternates
 from sessions_app.core.ladder import Limit
+from sessions_app.limits.lookup import conduct_of
 from sessions_app.models import Alert, AlertKind, AlertRules, Delivery, Destination, Session
-from sessions_app.pages.meter import Gauge
-from ullage.meter_text import agent_label, turns
+from ullage.meter_text import agent_label, percent_of, turns
 
 NEWS = timedelta(minutes=15)
 """What happened longer ago is history, as in an import, and raises nothing."""
@@ -23,31 +25,34 @@ class Alarms:
     def rules(self) -> AlertRules:
         return AlertRules.current()
 
-    def watch_fill(self, session: Session, limit: Limit) -> None:
+    def watch_fill(self, session: Session, limit: Limit, at: datetime) -> None:
         """After every event, since a session may fill and compact within one transaction."""
-        meter, threshold = session.meter, self.rules.fill_percent
-        if not (threshold and limit.tokens and meter.used is not None):
+        meter, threshold, window = session.meter, self.rules.fill_percent, limit.full_at
+        if not (threshold and window and meter.used is not None):
             return
-        percent = meter.used * 100 // limit.tokens
+        percent = percent_of(meter.used, window)
         if percent < threshold:
             if AlertKind.FILL in session.alarms and (
                 session.alarms[AlertKind.FILL] != meter.compactions
-                or percent < threshold - REARM_POINTS
+                or (percent < threshold - REARM_POINTS and not alternates(meter.trend))
             ):
                 self.rearm(session, AlertKind.FILL)
-        elif self._is_due(session, AlertKind.FILL):
+        # While a probe is awaited, the limit is a guess that is about to be corrected.
+        elif self._is_due(session, AlertKind.FILL, at) and not meter.facts.pending:
+            whose = "" if window == limit.tokens else " that the agent assumes"
             left = meter.turns_left
             outlook = f", with {turns(left.low, left.high)} left" if left else ""
-            text = f"{meter.used:,} of {limit.tokens:,} tokens{outlook}."
+            text = f"{meter.used:,} of the {window:,} tokens{whose}{outlook}."
             self.sound(session, AlertKind.FILL, f"is {percent}% full", text, meter.compactions)
 
     def watch_limit(self, session: Session) -> None:
-        limit = session.meter.limit
-        self.watch_fill(session, limit)
+        meter = session.meter
+        limit, at = meter.limit, meter.read_at or session.updated_at
+        self.watch_fill(session, limit, at)
         if not limit.disputed:
             self.rearm(session, AlertKind.DISPUTED)
-        elif self.rules.disputed and self._is_due(session, AlertKind.DISPUTED):
-            text = " ".join(Gauge.of(session).sentences)
+        elif self.rules.disputed and self._is_due(session, AlertKind.DISPUTED, at):
+            text = " ".join(explain(limit, meter.used, conduct_of(session)))
             self.sound(session, AlertKind.DISPUTED, "has a disputed limit", text)
 
     def sound(self, session: Session, kind: str, what: str, text: str, mark: int = 0) -> None:
@@ -74,6 +79,6 @@ class Alarms:
                 if destination.takes(alert.kind)
             )
 
-    def _is_due(self, session: Session, kind: str) -> bool:
-        is_news = session.updated_at > self.now - NEWS
-        return is_news and kind not in session.alarms and not session.meter.closed
+    def _is_due(self, session: Session, kind: str, at: datetime) -> bool:
+        is_watched = not (session.meter.closed or session.archived_at)
+        return kind not in session.alarms and at > self.now - NEWS and is_watched

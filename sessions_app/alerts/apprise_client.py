@@ -8,6 +8,9 @@ from django.core.exceptions import ValidationError
 from sessions_app.accounts import server_url
 from sessions_app.models import Alert
 
+# It would log URLs, which hold secrets. Each outcome is stored instead.
+logging.getLogger("apprise").propagate = False
+
 EXAMPLES = (
     "Such as slack://TokenA/TokenB/TokenC, mailtos://user:password@example.com, "
     "ntfys://ntfy.example.com/topic, or jsons://example.com/hook for a webhook."
@@ -29,7 +32,6 @@ def send(url: str, alert: Alert) -> str:
     """Blocks. Returns why it failed, or nothing."""
     import apprise
 
-    logging.getLogger("apprise").propagate = False  # The outcome is stored instead.
     client = apprise.Apprise(
         asset=apprise.AppriseAsset(
             # These two keep it on this thread: its own would stop the server from exiting.

@@ -5,11 +5,11 @@ again under its lock, which is what makes two processes raise one alert.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db.models import Q
 from django.utils import timezone
 
 from sessions_app.alerts.alarms import NEWS
@@ -18,11 +18,15 @@ from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
 from sessions_app.ledger import budgets
 from sessions_app.ledger.family import Subagents
+from sessions_app.limits.probes.base import no_such_model
 from sessions_app.models import Alert, AlertKind, AlertRules, LimitEntry, Provider, Session
+from sessions_app.models.sessions import RECENT
 
 SWEEP_SECONDS = 1.0
 FAILURES = 2
 """Of one model's probe, in a row: one may be a blip."""
+MOST_ONGOING = 3
+"""For each provider, each with a cause of its own."""
 KEPT = timedelta(days=90)
 
 Step = Callable[[Batch], None]
@@ -41,7 +45,7 @@ def take_steps(batch: Batch) -> None:
 
 
 def forget_old_alerts(batch: Batch) -> None:
-    Alert.objects.filter(at__lt=batch.now - KEPT, ongoing=False).delete()
+    Alert.objects.filter(at__lt=batch.now - KEPT).delete()
 
 
 def _steps(rules: AlertRules, now: datetime) -> Iterator[Step]:
@@ -54,7 +58,9 @@ def _steps(rules: AlertRules, now: datetime) -> Iterator[Step]:
 
 
 def _waiting(patience: timedelta, now: datetime) -> Iterator[Step]:
-    for session in Session.objects.filter(state="waiting", updated_at__gt=now - patience - NEWS):
+    for session in Session.objects.filter(
+        state="waiting", archived_at=None, updated_at__gt=now - patience - NEWS
+    ):
         since = session.meter.waiting_since or session.updated_at
         mark = int(since.timestamp() * 1000)
         if now - since >= patience and session.alarms.get(AlertKind.WAITING) != mark:
@@ -64,33 +70,41 @@ def _waiting(patience: timedelta, now: datetime) -> Iterator[Step]:
 
 
 def _budgets(now: datetime) -> Iterator[Step]:
-    active = Q(updated_at__gt=now - NEWS) | Q(children__updated_at__gt=now - NEWS)
-    capped = Session.objects.filter(active, budget__isnull=False).select_related("budget")
-    sessions = list(capped.distinct())
+    capped = Session.objects.filter(
+        budget__isnull=False, archived_at=None, updated_at__gt=now - RECENT
+    )
+    sessions = [s for s in capped.select_related("budget") if AlertKind.BUDGET not in s.alarms]
     subagents = Subagents(sessions)
     for session in sessions:
         standing = budgets.standing(session, subagents)
-        if standing and standing.reason and AlertKind.BUDGET not in session.alarms:
+        heard_at = max(member.updated_at for member in (session, *subagents.below(session)))
+        if standing and standing.reason and heard_at > now - NEWS:
             text = f"T{standing.reason[1:]}."
             yield partial(_sound, session.pk, AlertKind.BUDGET, "has spent its budget", text, 0)
 
 
 def _providers(now: datetime) -> Iterator[Step]:
-    ongoing = set(
-        Alert.objects.filter(ongoing=True, provider__isnull=False).values_list(
-            "provider", flat=True
-        )
-    )
-    latest = LimitEntry.objects.filter(probed_at__gt=now - NEWS).select_related("provider")
-    failing: dict[Provider, str] = {}
+    """One alert for each cause, so that a model's own trouble does not hide a later outage."""
+    latest = LimitEntry.objects.filter(probed_at__gt=now - NEWS)
     answering = set(latest.filter(failures=0).values_list("provider", flat=True))
-    for entry in latest.filter(failures__gte=FAILURES):
-        failing[entry.provider] = f"{entry.model}: {entry.error}"
-    for provider, error in failing.items():
-        if provider.pk not in ongoing:
-            yield partial(_provider_failed, provider, error)
-    for pk in (ongoing & answering) - {provider.pk for provider in failing}:
-        yield partial(_provider_recovered, pk)
+    failing = latest.filter(failures__gte=FAILURES).exclude(error=str(no_such_model()))
+    causes = {
+        (entry.provider_id, entry.error): entry for entry in failing.select_related("provider")
+    }
+    ongoing: Counter[int | None] = Counter()
+    for alert in Alert.objects.filter(ongoing=True, provider__isnull=False):
+        still = [
+            key for key in causes if key[0] == alert.provider_id and alert.text.endswith(key[1])
+        ]
+        for key in still:
+            del causes[key]
+        ongoing[alert.provider_id] += 1
+        if not still and alert.provider_id in answering:
+            yield partial(_provider_recovered, alert.pk)
+    for entry in causes.values():
+        ongoing[entry.provider_id] += 1
+        if ongoing[entry.provider_id] <= MOST_ONGOING:
+            yield partial(_provider_failed, entry.provider, f"{entry.model}: {entry.error}")
 
 
 def _sound(pk: int, kind: str, what: str, text: str, mark: int, batch: Batch) -> None:
@@ -107,4 +121,4 @@ def _provider_failed(provider: Provider, error: str, batch: Batch) -> None:
 
 
 def _provider_recovered(pk: int, batch: Batch) -> None:
-    Alert.objects.filter(provider=pk, ongoing=True).update(ongoing=False)
+    Alert.objects.filter(pk=pk).update(ongoing=False)

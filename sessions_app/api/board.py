@@ -8,12 +8,12 @@ from django.utils import timezone
 from ninja import Router
 from pydantic import BaseModel
 
-from sessions_app.accounts import owner_of
 from sessions_app.api import auth
 from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
+from sessions_app.models.ownership import owner_of
 from sessions_app.pages.board import Board, Filters
 from ullage.events import Name
 
@@ -26,6 +26,7 @@ class SummaryOut(BaseModel):
     near: int
     disputed: int
     cost_today: dict[str, str | None]
+    unpriced_today: bool
 
 
 class BoardOut(BaseModel):
@@ -41,9 +42,16 @@ class BoardOut(BaseModel):
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
         subagents = Subagents(sessions)
-        costs = {currency: exact(cost) for currency, cost in board.today().costs.items()}
+        today = board.today()
+        costs = {currency: exact(cost) for currency, cost in today.costs.items()}
         return cls(
-            summary=SummaryOut.model_validate({**board.counts(), "cost_today": costs}),
+            summary=SummaryOut.model_validate(
+                {
+                    **board.counts(),
+                    "cost_today": costs,
+                    "unpriced_today": bool(today.unpriced_models),
+                }
+            ),
             items=[SessionOut.of(session, subagents) for session in sessions],
             more=page.paginator.count - len(page),
         )

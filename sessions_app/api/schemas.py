@@ -80,17 +80,17 @@ class SessionOut(BaseModel):
     provider: str | None
     model: str | None
     title: str | None
-    label: str
+    label: str = ""
     """What the board calls it."""
-    archived: bool
+    archived: bool = False
     project: str | None
     state: SessionState
     outcome: str | None
     used: int | None
-    read_at: datetime | None
+    read_at: datetime | None = None
     limit: LimitOut
-    turns_left: TurnsLeft | None
-    warnings: list[str]
+    turns_left: TurnsLeft | None = None
+    warnings: list[str] = []
     usage: SessionUsageOut
     cost: CostOut
     budget: BudgetOut | None
@@ -178,7 +178,7 @@ class RequestOut(BaseModel):
     reasoning: int
     context: bool
     restored: bool
-    lower_bound: bool
+    lower_bound: bool = False
     cost: str | None
 
     @classmethod

@@ -6,11 +6,11 @@ from ninja import Query, Router, Schema
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from sessions_app import zones
-from sessions_app.accounts import owner_of
 from sessions_app.api import auth, export
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, Counts
 from sessions_app.ledger.report import LABELS, GroupBy, Line, Slice, UsageReport
+from sessions_app.models.ownership import owner_of
 from ullage.events import Name
 
 router = Router(tags=["usage"], auth=auth.READ)
@@ -53,7 +53,7 @@ class Qualities(BaseModel):
     unpriced_models: list[str]
     unattributed: Counts
     lower_bound: bool
-    cache_hit_rate: float | None
+    cache_hit_rate: float | None = None
 
     @classmethod
     def of(cls, line: Line, **more: object) -> Self:

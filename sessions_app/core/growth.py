@@ -8,6 +8,7 @@ from sessions_app.core.signals import Effect
 from ullage.events import Compaction
 
 TREND_POINTS = 30
+RECENT_READINGS = 8
 SHARP_FALL_PERCENT = 30
 SHARP_FALL_TOKENS = 500
 """Less is what an agent sheds anyway, as when it drops a turn's thinking."""
@@ -15,6 +16,13 @@ SHARP_FALL_TOKENS = 500
 
 def is_sharp_fall(before: int, after: int) -> bool:
     return before - after >= max(before * SHARP_FALL_PERCENT / 100, SHARP_FALL_TOKENS)
+
+
+def alternates(trend: tuple[int, ...]) -> bool:
+    """Small side calls come between the conversation's own, so a fall means nothing."""
+    recent = trend[-RECENT_READINGS:]
+    dips = zip(recent, recent[1:], recent[2:], strict=False)
+    return sum(is_sharp_fall(was, low) and back >= was for was, low, back in dips) >= 2
 
 
 def follow(meter: Meter, used: int) -> list[Effect]:
@@ -30,7 +38,7 @@ def follow(meter: Meter, used: int) -> list[Effect]:
         )
     elif before and used < before:
         # A fill that was inherited or restored is no earlier reading of this context.
-        if meter.trend and is_sharp_fall(before, used):
+        if meter.trend and is_sharp_fall(before, used) and not alternates(meter.trend):
             effects = _begin(meter, before, used, inferred=True)
     elif last and last.is_news:
         meter.compacted = replace(last, is_news=False)

@@ -40,6 +40,12 @@ class Limit:
     def disputed(self) -> bool:
         return bool(self.disputes)
 
+    @property
+    def full_at(self) -> int | None:
+        """An agent that assumes less than is served compacts at its own figure."""
+        compacts_sooner = self.origin == "served" and "agent_below_served" in self.disputes
+        return self.candidates["agent"] if compacts_sooner else self.tokens
+
 
 def decide(
     facts: Facts, *, override: int | None = None, agent: int | None = None, used: int | None = None

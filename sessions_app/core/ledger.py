@@ -81,13 +81,13 @@ class Totals:
     estimate: int = 0
     unpriced: dict[str, int] = field(default_factory=dict)
     """How many requests each model without a price has."""
-    partial_rows: int = 0
     turns: Counts = field(default_factory=Counts)
     partial_turns: int = 0
     unattributed: Counts = field(default_factory=Counts)
     # Whether the tallies hold its turns, and its reported cost.
     turns_counted: bool = True
     charges_counted: bool = True
+    partial_rows: int = 0
 
     @property
     def own(self) -> Counts:

@@ -1,6 +1,6 @@
 """The state of one session.
 
-It is stored as JSON, so a new field needs a default and a field is never renamed.
+It is stored as JSON, so a new field goes last, with a default, and a field is never renamed.
 """
 
 from dataclasses import dataclass, field
@@ -59,8 +59,6 @@ class Meter:
     model: str = ""
     model_id: str = ""
     resolved_model: str = ""
-    named_secondhand: bool = False
-    """The provider and model were read from records, and not heard from the agent."""
     title: str = ""
     project: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -77,19 +75,12 @@ class Meter:
     steered_at: datetime | None = None
     """The sender's newest timestamp on an `open`, a `configure` or a `close`."""
     stated_at: datetime | None = None
-    waiting_since: datetime | None = None
 
     used: int | None = None
     read_at: datetime | None = None
     read_from: str = ""
     """The request that gave the newest reading, if one did."""
     fill_is_inherited: bool = False
-    fill_at_switch: int | None = None
-    trend: tuple[int, ...] = ()
-    """The latest readings."""
-    turn_fills: tuple[int, ...] = ()
-    """Where each turn since the last compaction ended. With no turns reported, each reading."""
-    compacted: Compacted | None = None
 
     override: int | None = None
     agent_size: int | None = None
@@ -99,6 +90,16 @@ class Meter:
     currency: str = ""
     cost_counters: dict[str, Decimal] = field(default_factory=dict)
     costs: dict[str, Decimal] = field(default_factory=dict)
+
+    named_secondhand: bool = False
+    """The provider and model were read from records, and not heard from the agent."""
+    waiting_since: datetime | None = None
+    fill_at_switch: int | None = None
+    trend: tuple[int, ...] = ()
+    """The latest readings."""
+    turn_fills: tuple[int, ...] = ()
+    """Where each turn since the last compaction ended. With no turns reported, each reading."""
+    compacted: Compacted | None = None
 
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""
@@ -118,7 +119,7 @@ class Meter:
 
     @property
     def turns_left(self) -> TurnsLeft | None:
-        return None if self.closed else turns_left(self.turn_fills, self.used, self.limit.tokens)
+        return None if self.closed else turns_left(self.turn_fills, self.used, self.limit.full_at)
 
     @property
     def compactions(self) -> int:

@@ -161,7 +161,7 @@ def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) ->
     if event.model:
         meter.named_secondhand = event.secondhand
     effects = _select(meter, event.provider, event.model, event.model_id)
-    return effects + (sizes.end_suspicion(meter, event.size) if event.size else [])
+    return effects + (sizes.end_suspicion(meter, event.agent_size) if event.agent_size else [])
 
 
 def _select(

@@ -5,6 +5,7 @@ from sessions_app.core.meter import Meter
 
 AT_THE_LIMIT = 0.9
 """A server cuts whole messages, so a fill that is being cut sits somewhat below the limit."""
+COMPACTS_SOON = "compacts soon"
 
 
 def warnings(meter: Meter, conduct: Conduct) -> dict[str, str]:
@@ -18,9 +19,14 @@ def warnings(meter: Meter, conduct: Conduct) -> dict[str, str]:
             f"The switch to {meter.shown_model} left {used:,} tokens in a window of {limit:,}. "
             "Compact the session or switch back, or the next request will be cut or refused."
         )
+    if (own := meter.limit.full_at) and own != limit and own * AT_THE_LIMIT <= used:
+        found[COMPACTS_SOON] = (
+            f"The fill is at {used / own:.0%} of the {own:,} tokens that the agent assumes, so it "
+            "will compact soon, although more is served."
+        )
     if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used:
         found["may be cut"] = (
-            f"The fill is at {used * 100 // served}% of the {served:,} tokens that {conduct.label} "
+            f"The fill is at {used / served:.0%} of the {served:,} tokens that {conduct.label} "
             "serves. Longer prompts are cut silently, so the model may no longer see the start of "
             "the conversation."
         )

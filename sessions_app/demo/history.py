@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from ullage.loose import Json
 
 DAYS = 30
-REQUESTS_EACH = 16
+REQUESTS_EACH = 30
 
 
 def past_month(project: str, agent: str, provider: str, model: str, most: int) -> Iterator[Json]:

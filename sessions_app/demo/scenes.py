@@ -1,6 +1,7 @@
 """The demo's cast and what each does. Every scene repeats, so a late visitor misses nothing."""
 
 import asyncio
+import logging
 import random
 import uuid
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Actor:
             agent=self.agent,
             provider=self.provider,
             model=self.model,
-            project=self.project,
+            project=self.parent or self.project,
             parent=self.parent,
             metadata={"demo": True},
         )
@@ -121,6 +122,7 @@ def _register_providers(url: str) -> None:
 
 
 async def start_demo() -> None:
+    logging.getLogger("ullage").setLevel(logging.ERROR)  # Its senders outlive the server.
     database = Reader("demo")
     await database.call(lambda: _register_providers(pretend_provider.start()))
     opus, haiku = ("anthropic", "claude-opus-4-5"), ("anthropic", "claude-haiku-4-5")
@@ -144,6 +146,8 @@ async def start_demo() -> None:
     reporters = {source: Reporter(source=source) for source in {actor.source for actor in cast}}
     for actor in cast:
         actor.enter(reporters[actor.source])
+        if actor.parent:
+            continue
         names = (actor.project, actor.agent, actor.provider, actor.model)
         for event in history.past_month(*names, most=actor.compacts_at):
             actor.reporter.send(event)

@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from django.db.models import Q
+
 from sessions_app.core.meter import Compacted
 from sessions_app.models import Compaction, Session
 
@@ -15,7 +17,8 @@ def record(session: Session, compacted: Compacted, at: datetime) -> None:
         same = rows.filter(number=compacted.number)
     else:
         # It came too late to move the meter, which may have heard of it another way.
-        same = rows.filter(at__range=(at - SAME_WITHIN, at + SAME_WITHIN), number__gt=0)
+        same = rows.filter(at__range=(at - SAME_WITHIN, at + SAME_WITHIN))
+        same = same.filter(Q(number__gt=0) | Q(before=None) | Q(before=compacted.before))
     known = {name: value for name, value in figures.items() if value is not None}
     if not same.update(**known):
         Compaction.objects.create(session=session, number=compacted.number, at=at, **figures)

@@ -6,7 +6,8 @@ from django.db.models import Q
 
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
-from sessions_app.ledger.family import Subagents
+from sessions_app.ledger.counters import namesakes
+from sessions_app.ledger.family import Subagents, relatives_of
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Session
 
@@ -34,15 +35,18 @@ def delete(pk: int) -> None:
     """With its subagents. Their usage leaves the reports, and their forks stand alone."""
 
     def change(batch: Batch, session: Session) -> None:
-        doomed = [member.pk for member in _with_subagents(batch, session)]
+        members = _with_subagents(batch, session)
+        doomed = [member.pk for member in members]
         Tallies.recounted(Q(session__in=doomed)).take_from_stored(session.user_id)
         forks = Session.objects.filter(forked_from__in=doomed).exclude(pk__in=doomed)
         for fork in batch.sessions.by_id(forks.values_list("pk", flat=True)).values():
             fork.forked_from_id, fork.forked_after = None, ""
             batch.sessions.touch(fork)
-            batch.book.affected.add(fork.pk)
-        if session.parent_id:
-            batch.book.regroup(batch.sessions.one(session.parent_id))
+        # What their saved runs and counters leave unattributed may depend on the deleted rows.
+        others = relatives_of(doomed) | {other.pk for other in namesakes(members)}
+        for survivor in batch.sessions.by_id(others - set(doomed)).values():
+            batch.book.regroup(survivor)
+        batch.changes.alerts = True
         batch.changes.users.add(session.user_id)
         Session.objects.filter(pk__in=doomed).delete()
 

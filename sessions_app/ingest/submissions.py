@@ -131,11 +131,10 @@ class Intake:
 
         batch.event_keys.add(key)
         late, limit = _SUPERSEDED in effects, session.meter.limit
-        batch.alarms.watch_fill(session, limit)
+        if not late:
+            batch.alarms.watch_fill(session, limit, at)
         if session.archived_at and at > session.archived_at and _is_back_at_work(before, meter):
-            for member in (session, *batch.sessions.parents_of(session)):
-                member.archived_at = None
-                batch.sessions.touch(member)
+            self._bring_back(session)
         forked = session.forked_from_id is not None and not was_fork
         batch.history.append(
             HistoryRow(
@@ -149,6 +148,11 @@ class Intake:
                 mark="fork" if forked else _mark(event, before, session.meter),
             )
         )
+
+    def _bring_back(self, session: Session) -> None:
+        for member in (session, *self._batch.sessions.parents_of(session)):
+            member.archived_at = None
+            self._batch.sessions.touch(member)
 
     def _count_request(self, session: Session, event: events.Request, at: datetime) -> bool:
         """False for a repeat, which raises the row's counts and adds nothing else."""

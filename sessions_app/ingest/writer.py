@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
-from sessions_app.background import Unavailable
+from sessions_app.background import Unavailable, hang_up
 from sessions_app.database import lock_writes
 from sessions_app.ingest.batch import Batch, Changes
 from sessions_app.ingest.session_set import Kept
@@ -140,11 +140,9 @@ class Writer:
         try:
             results, changes = _transact(jobs, self._kept)
         except (OperationalError, InterfaceError) as error:
-            cause = str(error).partition("\n")[0]
-            log.error("the database is unavailable: %s", cause)
-            connection.close()
+            log.error("%s", cause := hang_up(error))
             for job in jobs:
-                _fail(job, f"the database is unavailable ({cause}); send this again shortly")
+                _fail(job, f"{cause}; send this again shortly")
         except Exception:
             self._commit_apart(jobs)
         else:

@@ -26,8 +26,8 @@ class Book:
         """Sessions whose requests or relatives changed."""
         self.regrouped: set[int] = set()
         """Sessions for which another of their accounts may now be the one that counts."""
-        self.earliest = datetime.max.replace(tzinfo=UTC)
-        """The oldest time at which a session's usage changed."""
+        self.earliest: dict[int, datetime] = {}
+        """For each user, the oldest time at which their usage changed."""
         self.tallies = Tallies()
         self._sessions = sessions
         self._pricing = pricing
@@ -70,6 +70,8 @@ class Book:
         first_report = row.restored or self._was_copied(row, session, call)
         # The agent's records know a request's session and time better than a log of its HTTP id.
         first_report |= call.secondhand and not known_by_own_id and row.key == call.request
+        if not first_report and row.session_id == session.pk and _adds_nothing(row, call):
+            return row, False
         with self._editing(row):
             _raise_to(row, call)
             if first_report:
@@ -112,7 +114,7 @@ class Book:
         """Its family has changed, so whatever is derived from that is judged again."""
         self.regrouped.add(session.pk)
         self.affected.add(session.pk)
-        self.earliest = min(self.earliest, session.created_at)
+        self._changed_at(session.user_id, session.created_at)
 
     def cede_to_origins(self, fork: Session) -> None:
         """Copied history that a fork reported before it was known to be a fork."""
@@ -269,18 +271,31 @@ class Book:
         totals = session.totals
         standing = (totals.rows.requests == 0, totals.has_priced_rows)
         totals.count_row(row.counts, row.model, row.cost, sign=sign, partial=row.lower_bound)
-        if row.at < self.earliest:
-            self.earliest = row.at
+        self._changed_at(row.user_id, row.at)
         if standing != (totals.rows.requests == 0, totals.has_priced_rows):
             self.regrouped.add(session.id)
         self.tallies.count(row, sign)
         self._sessions.touch(session)
         self.affected.add(session.id)
 
+    def _changed_at(self, user_id: int, at: datetime) -> None:
+        if user_id not in self.earliest or at < self.earliest[user_id]:
+            self.earliest[user_id] = at
+
     def _index(self, row: Request) -> None:
         self._by_key[row.user_id, row.key] = row
         if row.second_key:
             self._by_second_key[row.user_id, row.second_key] = row
+
+
+def _adds_nothing(row: Request, call: events.Request) -> bool:
+    same = (row.counts, row.lower_bound) == (Counts.of(call), call.lower_bound)
+    return (
+        same
+        and bool(row.model)
+        and bool(row.second_key or not call.http_request)
+        and not call.provisional
+    )
 
 
 def _raise_to(row: Request, call: events.ModelCall) -> None:

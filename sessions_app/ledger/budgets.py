@@ -51,12 +51,13 @@ def set_budget(session_id: int, tokens: int | None, cost: Decimal | None, curren
     """With neither cap, the budget is removed."""
 
     def write(batch: Batch) -> None:
+        if not (session := batch.sessions.by_id([session_id]).get(session_id)):
+            return  # It has just been deleted.
         Budget.objects.filter(session=session_id).delete()
         if tokens is not None or cost is not None:
             Budget.objects.create(
                 session_id=session_id, tokens=tokens, cost=cost, currency=currency
             )
-        session = batch.sessions.one(session_id)
         batch.alarms.rearm(session, AlertKind.BUDGET)
         batch.sessions.touch(session)
 

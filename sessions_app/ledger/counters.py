@@ -5,8 +5,10 @@ set against every request from its start until the session's next, since a subag
 its parent's last record. Where that takes in too much, the share is too small, never too large.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 
 from django.db.models import Min, Q, QuerySet
 
@@ -16,14 +18,15 @@ from sessions_app.ledger.claims import assign
 from sessions_app.ledger.family import Subagents, summed
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Claim, Request, Session
+from ullage.names import digest
 
 
 def store(session: Session, totals: Counts, since: datetime, at: datetime) -> None:
-    """A later reading of the same stretch raises its counts."""
+    """A later reading of the same stretch, under whichever source, raises its counts."""
     labels = {"project": session.meter.project, "agent": session.meter.agent}
     claim, _ = Claim.objects.get_or_create(
         user_id=session.user_id,
-        digest=f"{session.pk}:{since.isoformat()}",
+        digest=digest(session.name, since.isoformat()),
         defaults={"session": session, "since": since, "at": at, "length": 0, "remainder": []}
         | labels,
     )
@@ -31,31 +34,39 @@ def store(session: Session, totals: Counts, since: datetime, at: datetime) -> No
     claim.save()
 
 
-def settle(affected: set[int], earliest: datetime, sessions: SessionSet, tallies: Tallies) -> None:
-    """Judge again the stretches that a change from `earliest` on can bear on."""
+def settle(
+    affected: set[int], earliest: Mapping[int, datetime], sessions: SessionSet, tallies: Tallies
+) -> None:
+    """Judge again the stretches that each user's changes from `earliest` on can bear on."""
+    if not affected:
+        return
     changed = [sessions.one(pk) for pk in affected]
     members = [*changed, *(parent for one in changed for parent in sessions.parents_of(one))]
-    stretches = Claim.objects.filter(
-        Q(until=None) | Q(until__gte=earliest), session__in=_namesakes(members), since__isnull=False
-    )
+    touched = Q(until=None)
+    for user_id, moment in earliest.items():
+        touched |= Q(user=user_id, until__gte=moment)
+    stretches = Claim.objects.filter(touched, session__in=namesakes(members), since__isnull=False)
     for claim, share in shares(stretches):
         assign(claim, share, sessions, tallies)
         claim.save(update_fields=["until"])
 
 
-def _namesakes(sessions: list[Session]) -> QuerySet[Session]:
-    """The same session, as a door that calls the machine something else reports it."""
+def namesakes(sessions: list[Session]) -> QuerySet[Session]:
+    """These sessions, also as doors that call the machine something else report them."""
     users, names = {s.user_id for s in sessions}, {s.name for s in sessions}
     return Session.objects.filter(user__in=users, name__in=names)
 
 
 def shares(stretches: QuerySet[Claim]) -> Iterator[tuple[Claim, Counts]]:
-    claims = list(stretches.select_related("session"))
-    subagents = Subagents(claim.session for claim in claims)
-    for claim in claims:
-        later = claim.session.requests.filter(at__gt=claim.at, context=True)
-        claim.until = later.aggregate(first=Min("at"))["first"]
-        family = [claim.session, *subagents.below(claim.session), *_namesakes([claim.session])]
-        rows = Request.objects.filter(session__in=family).exclude(at__lt=claim.since)
-        known = summed(rows.exclude(at__gte=claim.until) if claim.until else rows)
-        yield claim, Counts(*claim.remainder).beyond(known)
+    for session, claims in groupby(
+        stretches.select_related("session").order_by("session"), key=attrgetter("session")
+    ):
+        heads = list(namesakes([session]))
+        subagents = Subagents(heads)
+        family = [*heads, *(child for head in heads for child in subagents.below(head))]
+        for claim in claims:
+            later = Request.objects.filter(session__in=heads, at__gt=claim.at, context=True)
+            claim.until = later.aggregate(first=Min("at"))["first"]
+            rows = Request.objects.filter(session__in=family).exclude(at__lt=claim.since)
+            known = summed(rows.exclude(at__gte=claim.until) if claim.until else rows)
+            yield claim, Counts(*claim.remainder).beyond(known)

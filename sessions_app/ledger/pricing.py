@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sessions_app.core.rates import Rate, Rates
+from sessions_app.ledger.tallies import QUARTER
 from sessions_app.limits import catalog
 from sessions_app.models import Price, Provider, Request
 
@@ -28,7 +29,7 @@ class Pricing:
 
     def cost(self, row: Request) -> int | None:
         # No price changes within a quarter of an hour.
-        key = (row.provider, row.model, row.at.timestamp() // 900)
+        key = (row.provider, row.model, row.at.timestamp() // QUARTER)
         if key not in self._rates:
             self._rates[key] = self._set_by_admin(row) or self._from_catalog(row)
         rates = self._rates[key]

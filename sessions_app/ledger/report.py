@@ -12,10 +12,10 @@ from typing import Any, Literal
 from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
-from sessions_app.accounts import owner_of
 from sessions_app.core.ledger import Counts, dollars
-from sessions_app.ledger.tallies import QUARTER, SPLIT, SUMMED, Tallies
+from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
 from sessions_app.models import Tally
+from sessions_app.models.ownership import owned_by, owner_of
 from sessions_app.zones import day_number
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user"]
@@ -68,7 +68,7 @@ class Slice:
     ) -> None:
         """`owner_id` is None for staff. `labels` may name any grouping but the day."""
         self._since, self._until = since, until
-        self._whose = Q() if owner_id is None else Q(user=owner_id)
+        self._whose = owned_by(owner_id)
         for name, value in (labels or {}).items():
             self._whose &= Q(("user__username" if name == "user" else name, value))
 
@@ -112,7 +112,7 @@ def _tallied(tallies: QuerySet[Tally], columns: list[str], zone: tzinfo) -> Iter
     for row in tallies.values(*names, **days).annotate(**sums):
         *counts, coarse, fine = (int(row[name]) for name in sums)
         day = date(1970, 1, 1) + timedelta(days=row.get("local_day", 0))
-        yield {**row, "day": day}, (*counts, coarse * SPLIT + fine)
+        yield {**row, "day": day}, (*counts, rejoined(coarse, fine))
 
 
 class Breakdown:
@@ -121,14 +121,14 @@ class Breakdown:
     def __init__(self, usage: Slice, groupings: Sequence[GroupBy], zone: tzinfo = UTC) -> None:
         self.total = Line()
         self._lines: dict[str, defaultdict[Any, Line]] = {g: defaultdict(Line) for g in groupings}
-        for cell, figures in usage.sums(groupings, zone):
-            if any(figures):
-                counts = Counts(*figures[:-1])
-                keyed = (
-                    lines[cell["user_id" if g == "user" else g]] for g, lines in self._lines.items()
-                )
-                for line in (self.total, *keyed):
-                    line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
+        self.cells = [pair for pair in usage.sums(groupings, zone) if any(pair[1])]
+        for cell, figures in self.cells:
+            counts = Counts(*figures[:-1])
+            keyed = (
+                lines[cell["user_id" if g == "user" else g]] for g, lines in self._lines.items()
+            )
+            for line in (self.total, *keyed):
+                line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
 
     def by(self, grouping: GroupBy) -> list[tuple[str, Line]]:
         lines = self._lines[grouping]

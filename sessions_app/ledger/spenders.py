@@ -8,7 +8,7 @@ from django.db.models import F, Q, Sum
 from sessions_app.core.ledger import Counts
 from sessions_app.ledger.family import SUMS
 from sessions_app.ledger.report import Line, Slice
-from sessions_app.ledger.tallies import SPLIT
+from sessions_app.ledger.tallies import SPLIT, rejoined
 from sessions_app.models import Charge, Claim, Request, Session, Turn
 
 
@@ -20,7 +20,7 @@ def spenders(usage: Slice, most: int) -> tuple[list[tuple[Session, Line]], int]:
     grouped = requests.values("session", "model", "lower_bound", unpriced=Q(cost=None))
     row: Any
     for row in grouped.annotate(**SUMS, **money):
-        cost = None if row["unpriced"] else int(row["coarse"]) * SPLIT + int(row["fine"])
+        cost = None if row["unpriced"] else rejoined(row["coarse"], row["fine"])
         kind, currency, amount = Request(cost=cost, lower_bound=row["lower_bound"]).share()
         counts = Counts(*(int(row[name]) for name in SUMS))
         lines[row["session"]].add(kind, row["model"], currency, counts, amount)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from operator import add, sub
 from typing import NamedTuple
 
@@ -23,17 +24,14 @@ _NOTHING = (0,) * 7
 
 class Cell(NamedTuple):
     user_id: int
-    quarter: int
+    day: date
     provider: str
     model: str
     project: str
     agent: str
     kind: str
     currency: str
-
-    @property
-    def day(self) -> date:
-        return datetime.fromtimestamp(self.quarter * QUARTER, UTC).date()
+    quarter: int = 0
 
 
 class Tallies:
@@ -55,7 +53,7 @@ class Tallies:
         tallies = cls()
         for row in Tally.objects.filter(wanted).values_list(*Cell._fields, *SUMMED):
             *counts, coarse, fine = row[len(Cell._fields) :]
-            tallies.cells[Cell(*row[: len(Cell._fields)])] = (*counts, coarse * SPLIT + fine)
+            tallies.cells[Cell(*row[: len(Cell._fields)])] = (*counts, rejoined(coarse, fine))
         return tallies
 
     def count(self, row: Usage, sign: int = 1) -> None:
@@ -63,7 +61,8 @@ class Tallies:
             return
         kind, currency, money = share
         labels = (row.provider, row.model, row.project, row.agent)
-        cell = Cell(row.user_id, int(row.at.timestamp()) // QUARTER, *labels, kind, currency)
+        quarter = int(row.at.timestamp()) // QUARTER
+        cell = Cell(row.user_id, _day_of(quarter), *labels, kind, currency, quarter)
         figures = (*row.figures(), money)
         self.cells[cell] = tuple(
             map(add if sign > 0 else sub, self.cells.get(cell, _NOTHING), figures)
@@ -74,10 +73,10 @@ class Tallies:
 
     def add_to_stored(self) -> None:
         rows = (
-            (*cell, cell.day, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
+            (*cell, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
             for cell, figures in self.filled()
         )
-        Table(Tally, [*Cell._fields, "day", "digest", *SUMMED]).insert(rows, adding_on="digest")
+        Table(Tally, [*Cell._fields, "digest", *SUMMED]).insert(rows, adding_on="digest")
         self.cells.clear()
 
     def take_from_stored(self, user_id: int) -> None:
@@ -86,6 +85,16 @@ class Tallies:
         self.add_to_stored()
         unused = Tally.objects.filter(user=user_id, requests=0, input=0, output=0)
         unused.filter(coarse=-F("fine") / SPLIT, fine=F("fine") / SPLIT * SPLIT).delete()
+
+
+def rejoined(coarse: int, fine: int) -> int:
+    """PostgreSQL sums whole numbers to decimals."""
+    return int(coarse) * SPLIT + int(fine)
+
+
+@lru_cache(maxsize=1024)
+def _day_of(quarter: int) -> date:
+    return datetime.fromtimestamp(quarter * QUARTER, UTC).date()
 
 
 def _digest(cell: Cell) -> str:

@@ -8,8 +8,10 @@ from functools import cached_property
 from django.conf import settings
 from django.db.models import F
 
+from sessions_app.core.disputes import Conduct
 from sessions_app.core.ladder import Facts
 from sessions_app.limits import cache, catalog
+from sessions_app.limits.probes import registry
 from sessions_app.models import (
     LimitEntry,
     LimitWait,
@@ -28,6 +30,11 @@ _MemoryKey = tuple[int, str, str, str]
 def providers_by_name() -> dict[str, Provider]:
     providers = Provider.objects.prefetch_related("overrides")
     return {name: provider for provider in providers for name in provider.names}
+
+
+def conduct_of(session: Session) -> Conduct:
+    entry = session.limit_entry
+    return registry.traits(entry.provider.effective_kind).conduct if entry else Conduct()
 
 
 def known_facts(

@@ -3,6 +3,7 @@
 import asyncio
 from importlib import import_module
 
+from autobahn.exception import Disconnected
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
@@ -10,10 +11,10 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from sessions_app import zones
-from sessions_app.accounts import owner_of
 from sessions_app.background import Reader, repeat
 from sessions_app.live.hub import hub
 from sessions_app.models import Session
+from sessions_app.models.ownership import owner_of
 from sessions_app.pages.alerts import AlertFeed, AlertsPage
 from sessions_app.pages.base import LivePage
 from sessions_app.pages.board import Board
@@ -55,7 +56,10 @@ class ViewerSocket(Socket):
             await self.dismiss(CLOSE_TRY_AGAIN)
         elif self.page is not None:
             self._sent += len(html)
-            await self.send(html)
+            try:
+                await self.send(html)
+            except Disconnected:
+                self._leave()  # Its tab has just closed, which must not cost the other viewers.
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         """The browser echoes each heartbeat's number."""

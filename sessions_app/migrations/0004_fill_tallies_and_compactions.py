@@ -6,7 +6,7 @@ The rules are spelt out here, and not imported, so that later code cannot change
 import hashlib
 import json
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import UTC
 from decimal import Decimal
 from typing import Any
 
@@ -36,16 +36,16 @@ def recount_tallies(apps: Any, schema_editor: Any) -> None:
             if row.get("counted", True):
                 kind, currency, money = share(table, row)
                 quarter = int(row["at"].timestamp()) // 900
-                cell = cells[row["user_id"], quarter, *(row[n] for n in LABELS), kind, currency]
+                day, labels = row["at"].astimezone(UTC).date(), [row[n] for n in LABELS]
+                cell = cells[row["user_id"], day, *labels, kind, currency, quarter]
                 for index, figure in enumerate([*(row[n] for n in COUNTS), money]):
                     cell[index] += figure
 
     Tally.objects.using(alias).all().delete()
-    names = ("user_id", "quarter", *LABELS, "kind", "currency", *COUNTS, "coarse", "fine")
+    names = ("user_id", "day", *LABELS, "kind", "currency", "quarter", *COUNTS, "coarse", "fine")
     tallies = (
         Tally(
             **dict(zip(names, (*cell, *figures[:-1], *divmod(figures[-1], 10**9)))),
-            day=datetime.fromtimestamp(cell[1] * 900, UTC).date(),
             digest=hashlib.sha256("\0".join(map(str, cell)).encode()).hexdigest()[:32],
         )
         for cell, figures in cells.items()

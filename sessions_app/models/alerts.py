@@ -57,12 +57,6 @@ class Destination(models.Model):
         return not self.kinds or kind in self.kinds
 
 
-class AlertQuerySet(models.QuerySet["Alert"]):
-    def owned_by(self, owner_id: int | None) -> "AlertQuerySet":
-        """None stands for staff, who see all."""
-        return self.all() if owner_id is None else self.filter(user=owner_id)
-
-
 class Alert(models.Model):
     at = models.DateTimeField(db_index=True)
     kind = models.CharField(max_length=20, choices=AlertKind.choices)
@@ -73,7 +67,10 @@ class Alert(models.Model):
     provider = models.ForeignKey("Provider", models.SET_NULL, null=True, related_name="alerts")
     ongoing = models.BooleanField(default=False, help_text="Its provider has not recovered.")
 
-    objects = AlertQuerySet.as_manager()
+    class Meta:
+        indexes = [
+            models.Index(fields=["provider"], condition=models.Q(ongoing=True), name="ongoing")
+        ]
 
     def __str__(self) -> str:
         return self.title

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
+from sessions_app.models.ownership import owned_by, owner_of
 from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
 
 RECENT = timedelta(days=1)
@@ -20,12 +21,13 @@ RECENT = timedelta(days=1)
 
 _METER = TypeAdapter(Meter)
 _TOTALS = TypeAdapter(Totals)
+_OPAQUE_ID = re.compile(r"[0-9a-f-]{16,}")
 _SEARCHED = ("name", "source", "title", "chosen_title", "project", "agent", "provider", "model")
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, user: User) -> "SessionQuerySet":
-        return self.all() if user.is_staff else self.filter(user=user)
+        return self.filter(owned_by(owner_of(user)))
 
     def open(self) -> "SessionQuerySet":
         return self.exclude(state="closed")
@@ -116,7 +118,14 @@ class Session(models.Model):
         if not self.parent_id:
             return meter.project or self.name
         # A subagent shares its parent's folder, and its id often starts with its parent's.
-        return re.split("/|:subagent:", self.name)[-1] or self.name
+        own = re.split("/|:subagent:", self.name)[-1] or self.name
+        return f"subagent {own[-4:]}" if _OPAQUE_ID.fullmatch(own) else own
+
+    @property
+    def short_id(self) -> str:
+        """Tells apart the sessions that are all called after one project."""
+        by_project = self.label == self.meter.project and not self.parent_id
+        return self.name[-4:] if by_project and _OPAQUE_ID.fullmatch(self.name) else ""
 
     @cached_property
     def meter(self) -> Meter:
@@ -136,7 +145,7 @@ class Session(models.Model):
         for name in self.COPIED:
             setattr(self, name, getattr(meter, name))
         self.model = meter.shown_model
-        self.fill = meter.used / limit.tokens if meter.used is not None and limit.tokens else None
+        self.fill = meter.used / limit.full_at if meter.used is not None and limit.full_at else None
         self.disputed = limit.disputed
 
 

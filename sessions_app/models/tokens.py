@@ -27,16 +27,19 @@ class TokenQuerySet(models.QuerySet["Token"]):
 
     def still_ingesting(self, ids: set[int]) -> set[int]:
         """Those of these tokens that may send events at this moment."""
-        return set(self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", flat=True))
+        return set(self._last_heard(ids))
 
     def note_events(self, ids: set[int], now: datetime) -> tuple[set[int], bool]:
         """Those of these tokens that may send events, and whether any was noted as heard."""
-        heard = dict(
-            self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", "last_event_at")
-        )
+        heard = self._last_heard(ids)
         if due := [pk for pk, at in heard.items() if at is None or now - at > timedelta(minutes=1)]:
             self.filter(pk__in=due).update(last_event_at=now)
         return set(heard), bool(due)
+
+    def _last_heard(self, ids: set[int]) -> dict[int, datetime | None]:
+        return dict(
+            self.allowing(Scope.INGEST).filter(pk__in=ids).values_list("pk", "last_event_at")
+        )
 
     def find(self, secret: str) -> "Token | None":
         return self.select_related("user").filter(digest=digest_of(secret)).first()

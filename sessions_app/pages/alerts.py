@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sessions_app.ingest.batch import Changes
 from sessions_app.models import Alert
+from sessions_app.models.ownership import owned_by
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 
 ALERTS_SHOWN = 100
-ALERTS_IN_FEED = 10
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,14 @@ class AlertsPage(LivePage):
         return changes.alerts
 
     def fragments(self) -> dict[str, Fragment]:
-        newest = Alert.objects.owned_by(self.owner_id).order_by("-pk")
-        alerts = newest.prefetch_related("deliveries__destination")[:ALERTS_SHOWN]
+        newest = Alert.objects.filter(owned_by(self.owner_id)).order_by("-pk")
+        alerts = newest.select_related("user").prefetch_related("deliveries__destination")[
+            :ALERTS_SHOWN
+        ]
         return render_parts("alerts", ("list",), {"alerts": alerts, "staff": self.owner_id is None})
 
 
 class AlertFeed(AlertsPage):
     def fragments(self) -> dict[str, Fragment]:
-        newest = Alert.objects.owned_by(self.owner_id).order_by("-pk")[:ALERTS_IN_FEED]
+        newest = Alert.objects.filter(owned_by(self.owner_id)).order_by("-pk")[:ALERTS_SHOWN]
         return render_parts("alerts", ("feed",), {"alerts": newest})

@@ -12,10 +12,10 @@ from django.db.models import Case, Count, Exists, OuterRef, Q, When
 from django.template.loader import render_to_string
 
 from sessions_app import zones
-from sessions_app.accounts import owner_of
 from sessions_app.ingest.batch import Changes
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
+from sessions_app.models.ownership import owned_by, owner_of
 from sessions_app.models.sessions import SessionQuerySet
 from sessions_app.pages.base import Fragment, LivePage
 from sessions_app.pages.connect import connection_recipe
@@ -61,6 +61,12 @@ class Filters:
         return urlencode({name: value for name, value in asdict(self).items() if value})
 
     @property
+    def toggles(self) -> dict[str, str]:
+        """For each flag, the query that turns it on, or off again."""
+        flags = (*_FLAGS, "today")
+        return {f: replace(self, flag="" if f == self.flag else f, page="").query for f in flags}
+
+    @property
     def narrows(self) -> bool:
         return replace(self, page="") not in (Filters(state=s) for s in ("", "all", "archived"))
 
@@ -93,8 +99,7 @@ class Board(LivePage):
 
     @property
     def sessions(self) -> SessionQuerySet:
-        everyone = Session.objects.all()
-        return everyone if self.owner_id is None else everyone.filter(user=self.owner_id)
+        return Session.objects.filter(owned_by(self.owner_id))
 
     @property
     def shown(self) -> SessionQuerySet:
@@ -169,7 +174,7 @@ class Board(LivePage):
 
 
 def _for_rows(sessions: SessionQuerySet) -> SessionQuerySet:
-    return sessions.select_related("user", "limit_entry__provider")
+    return sessions.select_related("user", "budget", "limit_entry__provider")
 
 
 def _by_urgency(lifted: Mapping[int, set[int]] | None = None) -> Case:

@@ -37,6 +37,10 @@ class Recipe:
     token: str = PLACEHOLDER
 
     @property
+    def needs_install(self) -> bool:
+        return self.needs_token or self.token != PLACEHOLDER
+
+    @property
     def status_line(self) -> str:
         return json.dumps(
             {"statusLine": {"type": "command", "command": f"{self.shell} statusline"}}
@@ -47,7 +51,7 @@ def connection_recipe(*, for_staff: bool, token: str | None = None) -> Recipe:
     """The data folder's token reports as the first admin, whose sessions only staff can see."""
     program, environment = "ullage", {}
     local = for_staff and not (token or settings.ULLAGE_PUBLIC_URL)
-    if for_staff and not settings.ULLAGE_PUBLIC_URL:
+    if local:
         installed = Path(sys.executable).with_name("ullage")
         program = str(installed) if installed.exists() else program
     if not local:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from sessions_app.core.disputes import Conduct, explain
+from sessions_app.core.disputes import explain
 from sessions_app.core.ladder import Limit
-from sessions_app.core.warnings import warnings
-from sessions_app.limits.probes import registry
+from sessions_app.core.warnings import COMPACTS_SOON, warnings
+from sessions_app.limits.lookup import conduct_of
 from sessions_app.models import Session
 from ullage import meter_text
 
+BANDS = meter_text.BANDS
 NEAR_LIMIT = 0.9
 
 
@@ -22,11 +23,15 @@ class Gauge:
 
     @classmethod
     def of(cls, session: Session) -> "Gauge":
-        meter, entry = session.meter, session.limit_entry
-        conduct = registry.traits(entry.provider.effective_kind).conduct if entry else Conduct()
+        meter, conduct = session.meter, conduct_of(session)
         limit = meter.limit
         sentences = explain(limit, meter.used, conduct)
         return cls(meter.used, limit, sentences, warnings(meter, conduct), meter.trend)
+
+    @property
+    def harm(self) -> tuple[str, str] | None:
+        """The warning that matters more than the turns left."""
+        return next((pair for pair in self.warnings.items() if pair[0] != COMPACTS_SOON), None)
 
     @property
     def trend_line(self) -> str:
@@ -49,7 +54,7 @@ class Gauge:
         """Rounded down, so that 100% means full."""
         if self.used is None or self.limit.tokens is None:
             return None
-        return self.used * 100 // self.limit.tokens
+        return meter_text.percent_of(self.used, self.limit.tokens)
 
     @property
     def width(self) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
+from sessions_app.core.ledger import PICO
 from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
 from sessions_app.ledger.spenders import spenders
 from sessions_app.models import Session
@@ -21,6 +22,7 @@ PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days", "all":
 DEFAULT_PERIOD = "30"
 MOST_BARS = 92
 """A longer period has several days to a bar."""
+SERIES_SHOWN = 3
 ROWS_SHOWN = 8
 SESSIONS_SHOWN = 50
 
@@ -58,6 +60,29 @@ class Spending:
         self._breakdown = Breakdown(self._slice, ["day", *LABELS], zone)
         self.total = self._breakdown.total
         self.currency = "USD" if "USD" in self.total.costs else min(self.total.costs, default="USD")
+
+    @cached_property
+    def change(self) -> dict[str, str]:
+        """Against the period before, up to the same point in it."""
+        if not (self._since and self._until):
+            return {}
+        length, end = self._until - self._since, min(self._until, datetime.now(self.zone))
+        before = Breakdown(
+            Slice(self._owner_id, self._since - length, end - length, self.labels), []
+        ).total
+        now, then = (
+            {
+                "tokens": line.counts.tokens,
+                "requests": line.counts.requests,
+                "cost": float(line.costs.get(self.currency, 0)),
+            }
+            for line in (self.total, before)
+        )
+        return {
+            name: f"{now[name] / was - 1:+,.0%} on the period before"
+            for name, was in then.items()
+            if was
+        }
 
     @property
     def unpriced(self) -> list[str]:
@@ -97,14 +122,40 @@ class Spending:
 
         return Bars([column(*bar) for bar in self._bars], lambda n: compact(int(n)))
 
+    @cached_property
+    def cost_series(self) -> dict[str, str]:
+        """The costliest models, each with its CSS class."""
+        spent = {
+            name: line.costs.get(self.currency, 0) for name, line in self._breakdown.by("model")
+        }
+        largest = sorted(filter(spent.__getitem__, spent), key=spent.__getitem__, reverse=True)
+        return {name: f"series-{n}" for n, name in enumerate(largest[:SERIES_SHOWN])}
+
+    @property
+    def has_other_series(self) -> bool:
+        return any(
+            name not in self.cost_series and line.costs.get(self.currency)
+            for name, line in self._breakdown.by("model")
+        )
+
     @property
     def cost_chart(self) -> Bars:
+        stacks = [dict.fromkeys([*self.cost_series.values(), "rest"], 0.0) for _ in self._bars]
+        for cell, figures in self._breakdown.cells:
+            if cell["currency"] == self.currency:
+                stack = stacks[(cell["day"] - self._extent[0]).days // self.days_to_a_bar]
+                stack[self.cost_series.get(cell["model"], "rest")] += figures[-1] / PICO
         columns = [
-            Column(label, href, {"cost": float(line.costs.get(self.currency, 0))}, costs(line))
-            for label, href, line in self._bars
+            Column(label, href, stack, costs(line))
+            for (label, href, line), stack in zip(self._bars, stacks, strict=True)
         ]
         return Bars(
-            columns, lambda n: money(Decimal(f"{n:.3f}"), self.currency).removesuffix(".00")
+            columns,
+            lambda n: (
+                money(Decimal(f"{n:.3f}"), self.currency)
+                .removesuffix(f" {self.currency}")
+                .removesuffix(".00")
+            ),
         )
 
     @property

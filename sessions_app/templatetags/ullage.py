@@ -44,9 +44,7 @@ def costs(line: Line) -> str:
     return text or DASH
 
 
-@register.filter
-def rough(value: int) -> str:
-    return meter_text.compact(round(value, 3 - len(str(value))))
+rough = register.filter(meter_text.rough)
 
 
 @register.filter

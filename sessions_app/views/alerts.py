@@ -3,11 +3,11 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from sessions_app.accounts import owner_of
 from sessions_app.forms import AlertRulesForm, DestinationForm
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.writer import writer
 from sessions_app.models import Alert, AlertKind, AlertRules, Delivery, Destination
+from sessions_app.models.ownership import owner_of
 from sessions_app.pages.alerts import AlertsPage
 from sessions_app.views.access import SignedInRequest, members_only, staff_only
 
@@ -18,8 +18,9 @@ def alerts(request: SignedInRequest) -> HttpResponse:
 
 
 @staff_only
-@require_POST
 def save_rules(request: SignedInRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("alerts")
     form = AlertRulesForm(request.POST, instance=AlertRules.current())
     if not form.is_valid():
         return _page(request, rules_form=form)
@@ -28,8 +29,9 @@ def save_rules(request: SignedInRequest) -> HttpResponse:
 
 
 @staff_only
-@require_POST
 def add_destination(request: SignedInRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("alerts")
     form = DestinationForm(request.POST)
     if not form.is_valid():
         return _page(request, destination_form=form)

@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
+from sessions_app.accounts import owns_local_token
 from sessions_app.forms import TokenForm
 from sessions_app.models import Scope, Token
 from sessions_app.pages.connect import ConnectPage, connection_recipe
@@ -23,7 +24,7 @@ def connect(request: SignedInRequest) -> HttpResponse:
         "made": made,
         "sending": sending,
         "recipe": connection_recipe(
-            for_staff=user.is_staff, token=sending.secret if sending else None
+            for_staff=owns_local_token(user), token=sending.secret if sending else None
         ),
         "live": ConnectPage(user.pk, sending.pk if sending else None).fragments(),
     }

@@ -2,9 +2,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from sessions_app import zones
-from sessions_app.accounts import owner_of
 from sessions_app.forms import PeriodForm
 from sessions_app.ledger.report import LABELS
+from sessions_app.models.ownership import owner_of
 from sessions_app.pages.spending import Spending
 from sessions_app.views.access import SignedInRequest, members_only
 

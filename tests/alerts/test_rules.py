@@ -93,10 +93,46 @@ def test_a_provider_alerts_on_a_second_failure_and_again_only_after_recovering(d
     LimitEntry.objects.create(provider=provider, model="m", due_at=now, probed_at=now)
     counts = []
     for failures in (1, 2, 3, 0, 2):
-        LimitEntry.objects.update(failures=failures)
+        LimitEntry.objects.update(failures=failures, error="refused" * bool(failures))
         sweep()
         counts.append(len(raised("provider")))
     assert counts == [0, 1, 1, 1, 2]
+
+
+def test_one_models_trouble_neither_blames_the_provider_nor_hides_its_outage(db):
+    provider, now = Provider.objects.create(name="box", url="http://127.0.0.1:1"), timezone.now()
+    LimitEntry.objects.create(provider=provider, model="m", due_at=now, probed_at=now, failures=2)
+    for error in ("the server does not list this model", "HTTP 404", "HTTP 404", "refused"):
+        LimitEntry.objects.update(error=error)
+        sweep()
+    assert [alert.text for alert in Alert.objects.order_by("pk")] == ["m: HTTP 404", "m: refused"]
+
+
+def test_side_calls_between_large_ones_do_not_make_a_storm(ledger):
+    ledger.send(OPEN, *(reading(used) for n in range(10) for used in (92_000 + n, 800)))
+    assert (len(raised("fill")), ledger.session().compactions.count()) == (3, 2)
+
+
+def test_a_resumed_sessions_replayed_history_raises_nothing(ledger):
+    days_ago = timezone.now() - timedelta(days=3)
+    fills = enumerate((95_000, 9_000, 96_000))
+    ledger.send(
+        OPEN,
+        *(reading(used, at=(days_ago + timedelta(minutes=n)).isoformat()) for n, used in fills),
+    )
+    assert Alert.objects.count() == 0
+
+
+def test_an_agent_that_assumes_less_than_is_served_is_warned_by_its_own_figure(api, register):
+    provider = register(a=258_400).hold()
+    api.send(event("open", provider="local", model="a"))
+    api.send(*(reading(used, 128_000) for used in range(96_000, 127_000, 10_000)))
+    assert Alert.objects.count() == 0
+    provider.release()
+    session = api.settled()
+    assert (session["limit"]["tokens"], session["turns_left"]) == (258_400, {"low": 0, "high": 0})
+    assert "it will compact soon" in session["warnings"][0]
+    assert (raised("fill"), api.get("/board")["summary"]["near"]) == (["s is 98% full"], 1)
 
 
 def test_a_destination_gets_only_the_kinds_that_it_asks_for(ledger):

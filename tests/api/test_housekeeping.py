@@ -63,3 +63,14 @@ def test_neither_an_agents_token_nor_another_member_may_edit(api, api_for, admin
         assert other.http.delete(path).status_code == status
         assert other.http.patch(path, json={"archived": True}).status_code == status
     assert on_board(api) == ["s"]
+
+
+def test_deleting_what_explained_another_sessions_counter_leaves_that_unattributed(server, api):
+    totals = {"requests": 0, "input": 900, "output": 0}
+    api.send(event("aggregate", since="2026-01-01T00:00:00Z", totals=totals))
+    api.send(request("r", 400, context=False), source="another door")
+    (copy,) = api.get("/sessions", source="another door")["items"]
+    assert api.get("/usage")["unattributed"]["input"] == 500
+    api.http.delete(f"/sessions/{copy['id']}")
+    assert api.get("/usage")["unattributed"]["input"] == 900
+    server.assert_exact()

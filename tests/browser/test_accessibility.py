@@ -11,12 +11,12 @@ OUT_OF_TABS_REACH = """() =>
     .map((one) => one.outerHTML)"""
 NO_INJECTED_STYLES = {"preload": False, "resultTypes": ["violations"]}
 OPEN_EVERY_RECIPE = """document.querySelectorAll(".recipes details")
-    .forEach((one) => Object.assign(one, { name: "", open: true }))"""
+    .forEach((one) => (one.open = true))"""
 
 
 def faults(page):
     found = []
-    for width in (1440, 390):
+    for width in (1440, 1024, 390):
         page.set_viewport_size({"width": width, "height": 900})
         violations = Axe().run(page, options=NO_INJECTED_STYLES).response["violations"]
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
@@ -45,7 +45,7 @@ def fill_with_every_kind_of_session(api):
     api.send(
         event("open", "small", model="b"),
         reading(900, 1_000, "small"),
-        event("configure", "small", model="c", size=500),
+        event("configure", "small", model="c", agent_size=500),
     )
     api.send(
         reading(93, 100, "done"),

@@ -25,6 +25,8 @@ def test_the_strip_counts_and_filters_and_urgent_rows_come_first(page, api):
     ]:
         page.get_by_role("link", name=label).click()
         expect(names(page)).to_have_text(shown)
+    page.get_by_role("link", name=label).click()
+    expect(names(page)).to_have_count(5)
     api.send(*(event("close", name) for name in ("waits", "full", "over")))
     expect(page).to_have_title("Board · Ullage")
 
@@ -61,7 +63,7 @@ def test_a_session_shows_its_trend_turns_left_compactions_and_warning(page, api)
     expect(page.locator("#compactions tbody tr")).to_contain_text(
         ["reported 60,000 → 30,000", "inferred 50,000 → 9,000"], use_inner_text=True
     )
-    api.send(event("configure", model="small", size=8_000))
+    api.send(event("configure", model="small", agent_size=8_000))
     expect(page.locator("#head")).to_contain_text("left 30,000 tokens in a window of 8,000")
 
 

@@ -84,3 +84,5 @@ def test_the_browser_notifies_of_new_alerts_once_on_any_page(page, api):
         api.send(reading(95, 100, name))
         page.wait_for_function("() => notified.length")
         assert page.evaluate("notified") == [f"{name} is 95% full"]
+    api.send(*(reading(95, 100, f"burst-{n}") for n in range(15)))
+    page.wait_for_function("() => notified.at(-1) == '15 new alerts'")

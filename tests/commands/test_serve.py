@@ -92,12 +92,13 @@ def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
     assert "Demo data" in visitor.get(fresh.link).text
 
     def seen(route, field):
-        sessions = visitor.get("/api/v1/sessions").json()["items"]
+        sessions = visitor.get("/api/v1/board").json()["items"]
         pages = (visitor.get(f"/api/v1/sessions/{s['id']}/{route}").json() for s in sessions)
         return {item[field] for page in pages for item in page["items"]}
 
     eventually(lambda: seen("corrections", "outcome") == {"applied", "dropped"}, 60)
     eventually(lambda: "compaction" in seen("events", "type"), 60)
-    assert len(visitor.get("/api/v1/sessions").json()["items"]) == 12
+    assert len(visitor.get("/api/v1/board").json()["items"]) == 12
+    assert len(visitor.get("/api/v1/usage").json()["items"]) > 20
     assert not fresh.home.exists()
     assert "Traceback" not in fresh.log

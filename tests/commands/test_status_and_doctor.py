@@ -22,9 +22,9 @@ def test_status_prints_the_board_in_its_order_here_or_from_afar(
     )
     strip, _, first, second = server.run("status").stdout.splitlines()
     assert strip == "1 waiting on you · 0 near the limit · 0 disputed · $1.50 today"
-    assert first.split()[:2] == ["[red]?[2Jshop", "waiting"]
+    assert first.split()[:2] == ["[red]?[2Jshop", "laptop"]
     assert " ".join(second.split()).startswith(
-        "calm idle ███▏░░░░ 40% 400 / 1K agent 5–6 turns $1.50"
+        "calm laptop idle ███▏░░░░ 40% 400 / 1K agent 5–6 turns $1.50"
     )
 
     afar = elsewhere(server, tmp_path, api_for(admin, "read").token).run("status", "--json")
@@ -42,7 +42,7 @@ def test_doctor_names_each_reason_for_not_showing_up(
 ):
     (tmp_path / "empty").mkdir()
     for machine, status, reason in [
-        (Server(tmp_path / "empty"), 1, "no server has run from"),
+        (Server(tmp_path / "empty"), 1, "No server has run from"),
         (
             elsewhere(server, tmp_path, api.token, "http://127.0.0.1:1"),
             1,
@@ -50,6 +50,7 @@ def test_doctor_names_each_reason_for_not_showing_up(
         ),
         (elsewhere(server, tmp_path, api.token, "nonsense"), 1, "cannot reach nonsense"),
         (elsewhere(server, tmp_path, api.token, mock_provider({}).url), 1, "not as Ullage does"),
+        (elsewhere(server, tmp_path, "ullage_…"), 1, "copy it again"),
         (elsewhere(server, tmp_path, "wrong"), 1, "unknown or revoked"),
         (elsewhere(server, tmp_path, api_for(admin, "read").token), 1, "may only read"),
         (elsewhere(server, tmp_path, api.token), 0, "No session has come from laptop"),

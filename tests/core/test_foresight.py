@@ -108,7 +108,7 @@ def test_a_fork_that_starts_smaller_than_its_origin_has_not_compacted():
 
 def test_a_switch_into_a_smaller_window_warns_until_the_session_fits():
     meters = Meters(event("open", model="big"), reading(90_000, 200_000))
-    meters.feed(event("configure", model="small", size=32_000))
+    meters.feed(event("configure", model="small", agent_size=32_000))
     assert (
         "The switch to small left 90,000 tokens in a window of 32,000"
         in warnings(meters.meter, Conduct())["too small"]

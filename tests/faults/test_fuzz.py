@@ -138,6 +138,8 @@ def test_every_operation_in_the_openapi_document_survives_bad_arguments(client):
 
     for route, operations in document["paths"].items():
         for method, operation in [*operations.items()] * 80:
+            if not Session.objects.exists():  # The last operation deleted it.
+                client.post("/api/v1/events", {"events": VALID}, "application/json")
             path, query = route, []
             for parameter in operation.get("parameters", []):
                 text = quote(str(value_for(parameter["schema"])), safe="", errors="surrogatepass")

@@ -21,13 +21,13 @@ class Ledger:
     def __init__(self, user):
         token = Token(user=user, name="t")
         token.issue()
-        self.sender = Sender(token)
+        self.sender, self.source = Sender(token), "laptop"
         self.sessions = Session.objects.filter(user=user)
 
     def send(self, *events):
         batch = Batch(timezone.now())
         parsed = dict(enumerate(map(parse_event, events)))
-        submission = Submission(self.sender, "laptop", parsed, batch.now)
+        submission = Submission(self.sender, self.source, parsed, batch.now)
         assert Intake(batch, [submission]).accept(submission) == {}
         batch.save()
         return self

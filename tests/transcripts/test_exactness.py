@@ -238,3 +238,16 @@ def test_a_session_whose_first_request_fails_is_still_listed(ledger, tmp_path):
     failure = reply("x", 0, 1, output=0, model="<synthetic>", isApiErrorMessage=True)
     meter = read(ledger, written(tmp_path / "t.jsonl", prompt, failure)).session(A).meter
     assert (meter.state, meter.outcome, meter.used) == ("idle", "failed", None)
+
+
+@pytest.mark.parametrize(("folder", "tokens"), [(CLAUDE, 161_210), (INTERACTIVE, 120_152)])
+def test_importing_again_from_a_renamed_machine_adds_nothing(ledger, folder, tokens):
+    for source in ("laptop", "laptop.local"):
+        ledger.source = source
+        assert read(ledger, *sample(folder)).total().tokens == tokens
+
+
+def test_a_late_compaction_that_two_senders_report_is_listed_once(ledger):
+    late = [event("compaction", before=900, at=f"2026-01-01T00:00:0{n}Z") for n in (1, 2)]
+    ledger.send(reading(5), *late)
+    assert ledger.session().compactions.count() == 1

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from ullage.loose import Json as Json
 from ullage.names import joined
-
-Json = dict[str, Any]
 
 
 class _Saved(BaseModel):

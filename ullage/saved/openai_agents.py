@@ -9,9 +9,8 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, AliasGenerator, BaseModel, BeforeValidator, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from ullage.loose import Json as Json
 from ullage.names import joined
-
-Json = dict[str, Any]
 
 SESSION_KEY = "ullage_session"
 """In a trace's metadata, names its session."""

@@ -108,7 +108,7 @@ class Codex(Dialect):
         if not self.turn_is_copied and self.named != (name := f"{self.model} {self.window}"):
             self.named = name
             self._open()
-            self._emit("configure", at, model=self.model, size=self.window or None)
+            self._emit("configure", at, model=self.model, agent_size=self.window or None)
 
     def _record(self, payload: Json, at: str) -> None:
         self.request_is_recorded = True

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from ullage.home import configured_server, default_source
 from ullage.link import is_loopback
 from ullage.loose import Json, folder_name, mapping, text, tokens
-from ullage.meter_text import bar, compact
+from ullage.meter_text import bar, compact, percent_of
 from ullage.names import digest
 from ullage.transcripts.claude_code import AGENT, provider_of
 
@@ -33,7 +33,7 @@ class Status:
         name = text(self._model.get("display_name")) or text(self._model.get("id")) or ""
         figures = " / ".join(compact(n) if n else "–" for n in (self.used, self.size))
         if self.used and self.size:
-            figures = f"{bar(self.used / self.size)} {self.used * 100 // self.size}% {figures}"
+            figures = f"{bar(self.used / self.size)} {percent_of(self.used, self.size)}% {figures}"
         return " · ".join(filter(None, ["".join(filter(str.isprintable, name)), figures]))
 
     def events(self) -> list[Json]:
@@ -43,7 +43,7 @@ class Status:
             return []
         folder = mapping(self._given.get("workspace")).get("project_dir") or self._given.get("cwd")
         # With no `at`, it does not make the watcher's turns, which come a little later, look old.
-        opened = {"type": "open", "session": session, "agent": AGENT, "size": self.size}
+        opened = {"type": "open", "session": session, "agent": AGENT, "agent_size": self.size}
         names = {
             "project": folder_name(folder),
             "provider": provider_of(model or ""),
