@@ -1,4 +1,4 @@
-"""A month of finished sessions, so that the demo's usage page has something to show."""
+"""Two months of finished sessions, so that the demo's usage page has something to show."""
 
 import random
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from ullage.loose import Json
 
-DAYS = 30
+DAYS = 60
 REQUESTS_EACH = 30
 
 
-def past_month(project: str, agent: str, provider: str, model: str, most: int) -> Iterator[Json]:
+def past_sessions(project: str, agent: str, provider: str, model: str, most: int) -> Iterator[Json]:
     luck = random.Random(project)
     for days in range(DAYS, 0, -1):
         at = datetime.now(UTC) - timedelta(days=days, minutes=luck.randint(30, 200))

@@ -149,7 +149,7 @@ async def start_demo() -> None:
         if actor.parent:
             continue
         names = (actor.project, actor.agent, actor.provider, actor.model)
-        for event in history.past_month(*names, most=actor.compacts_at):
+        for event in history.past_sessions(*names, most=actor.compacts_at):
             actor.reporter.send(event)
     await asyncio.gather(
         _finished(finished),

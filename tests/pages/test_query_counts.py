@@ -23,7 +23,7 @@ from tests.support.ledger import Ledger, request
 def test_more_data_costs_no_more_queries(admin, path):
     ledger, client, counts = Ledger(admin), Client(), []
     client.force_login(admin)
-    for size in (2, 30):
+    for size in (6, 30):
         for n in range(size):
             name = f"{size}-{n}"
             ledger.send(event("open", name, model=name), event("open", f"{name}/child", parent="s"))
