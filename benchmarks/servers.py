@@ -82,16 +82,18 @@ def baseline(folder: Path, name: str) -> Iterator[Running]:
 def phoenix(folder: Path, program: str) -> Iterator[Running]:
     settings = ["PHOENIX_TELEMETRY_ENABLED=false", "PHOENIX_ALLOW_EXTERNAL_RESOURCES=false"]
     command = ["env", *settings, f"PHOENIX_WORKING_DIR={folder}", program, "serve"]
-    with _started(folder, [*command, "--host", "127.0.0.1", "--port"]) as server:
+    with _started(
+        folder, [*command, "--host", "127.0.0.1", "--port"], subprocess.DEVNULL
+    ) as server:
         yield server
 
 
 @contextmanager
-def _started(folder: Path, command: list[str]) -> Iterator[Running]:
+def _started(folder: Path, command: list[str], stderr: int | None = None) -> Iterator[Running]:
     with socket.create_server(("127.0.0.1", 0)) as trial:
         port = trial.getsockname()[1]
     process = subprocess.Popen(
-        [*command, str(port)], env=environment(folder), stdout=subprocess.DEVNULL
+        [*command, str(port)], env=environment(folder), stdout=subprocess.DEVNULL, stderr=stderr
     )
     try:
         for _ in range(2400):

@@ -242,6 +242,7 @@ def parse_event(raw: object) -> Event:
     if not isinstance(kind, str) or kind not in _BY_TYPE:
         raise InvalidEvent(f"type: {kind!a:.40} is not one of {', '.join(_BY_TYPE)}")
     try:
-        return _BY_TYPE[kind].model_validate(raw)
+        event: Event = _BY_TYPE[kind].__pydantic_validator__.validate_python(raw)
     except ValidationError as error:
         raise InvalidEvent(describe(error)) from None
+    return event

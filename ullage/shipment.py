@@ -11,7 +11,7 @@ from ullage.loose import Json
 
 log = logging.getLogger("ullage")
 
-FRAMES_IN_FLIGHT = 4
+FRAMES_IN_FLIGHT = 8
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 

@@ -6,6 +6,7 @@ It is stored as JSON, so a new field goes last, with a default, and a field is n
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
 from sessions_app.core.forecast import TurnsLeft, turns_left
@@ -48,6 +49,12 @@ class Compacted:
     awaits_reading: bool = False
     is_news: bool = True
     """The fill has not risen since, so a report of a compaction may be of this one."""
+
+
+@lru_cache(maxsize=4096)
+def _unread_limit(facts: Facts, override: int | None, agent: int | None) -> Limit:
+    """Every event asks for it, and it seldom changes."""
+    return decide(facts, override=override, agent=agent)
 
 
 @dataclass
@@ -115,7 +122,10 @@ class Meter:
 
     @property
     def limit(self) -> Limit:
-        return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
+        limit = _unread_limit(self.facts, self.override, self.agent_size)
+        if self.used and limit.tokens and self.used > limit.tokens:
+            return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
+        return limit
 
     @property
     def turns_left(self) -> TurnsLeft | None:

@@ -67,8 +67,11 @@ class Intake:
             for event in submission.events.values()
         ]
         first_seen: dict[SessionKey, datetime] = {}
+        named: set[tuple[int, str]] = set()
         for submission, event in pairs:
-            first_seen.setdefault(submission.key(event.session), submission.time_of(event))
+            if (name := (id(submission), event.session)) not in named:
+                named.add(name)
+                first_seen.setdefault(submission.key(event.session), submission.time_of(event))
         batch.sessions.ensure(first_seen)
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
         stored = models.Event.objects.filter(key__among=Texts(keys), key__gt="")
@@ -88,12 +91,14 @@ class Intake:
         return rejected
 
     def _session(self, submission: Submission, event: Event, name: str | None = None) -> Session:
-        key = submission.key(name or event.session)
-        return self._batch.sessions.get(key, submission.time_of(event))
+        return self._batch.sessions.get(
+            submission.key(name or event.session), submission.time_of(event)
+        )
 
     def _apply(self, submission: Submission, event: Event) -> None:
-        batch, session = self._batch, self._session(submission, event)
-        key, at = _event_key(session, event), submission.time_of(event)
+        batch, at = self._batch, submission.time_of(event)
+        session = batch.sessions.get(submission.key(event.session), at)
+        key = _event_key(session, event)
         if key and key in batch.event_keys:
             return
         if event.type == "request" and not self._count_request(session, event, at):
@@ -167,7 +172,7 @@ def _event_key(session: Session, event: Event) -> str:
 
 
 def _as_stored(event: Event, meter: Meter) -> str:
-    text = event.model_dump_json(exclude_unset=True)
+    text = event.__pydantic_serializer__.to_json(event, exclude_unset=True).decode()
     # Later runs may change the metadata, so a failure keeps what it was.
     if event.type == "state" and event.outcome == "failed":
         return json.dumps({**json.loads(text), "metadata": meter.metadata})

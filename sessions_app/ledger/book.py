@@ -240,10 +240,21 @@ class Book:
     ) -> Request:
         # A saved run that names no model may have used any.
         model = call.model or ("" if flags.get("restored") else _model_of(session))
-        keys = {"key": call.request, "second_key": call.http_request or ""}
-        row = Request.blank(user_id=session.user_id, at=at, model=model, **keys, **flags)
-        row.lower_bound = call.lower_bound
-        row.set_counts(Counts.of(call))
+        row = Request.blank(
+            user_id=session.user_id,
+            at=at,
+            model=model,
+            key=call.request,
+            second_key=call.http_request or "",
+            lower_bound=call.lower_bound,
+            requests=1,
+            input=call.input,
+            output=call.output,
+            cache_read=call.cache_read or 0,
+            cache_write=call.cache_write or 0,
+            reasoning=call.reasoning or 0,
+            **flags,
+        )
         self._place(row, session)
         self._enter(row)
         return row
@@ -269,10 +280,13 @@ class Book:
     def _count(self, row: Request, sign: int) -> None:
         session = self._sessions.one(row.session_id)
         totals = session.totals
-        standing = (totals.rows.requests == 0, totals.has_priced_rows)
         totals.count_row(row.counts, row.model, row.cost, sign=sign, partial=row.lower_bound)
         self._changed_at(row.user_id, row.at)
-        if standing != (totals.rows.requests == 0, totals.has_priced_rows):
+        # Its first row or its first priced row has come, or the last has gone.
+        count, edge = totals.rows.requests, max(sign, 0)
+        if count == edge or (
+            row.cost is not None and count - sum(totals.unpriced.values()) == edge
+        ):
             self.regrouped.add(session.id)
         self.tallies.count(row, sign)
         self._sessions.touch(session)

@@ -1,5 +1,6 @@
 from decimal import Decimal
 from functools import cache
+from operator import itemgetter
 
 from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -8,6 +9,8 @@ from django.db.models.base import ModelState
 
 from sessions_app.core.ledger import COUNT_NAMES, PICO, Counts, dollars
 from ullage.wire import MAX_COST, MAX_NAME_LENGTH
+
+_FIGURES = itemgetter(*COUNT_NAMES)
 
 
 class Labelled(models.Model):
@@ -53,11 +56,11 @@ class Usage(Labelled):
 
     @property
     def counts(self) -> Counts:
-        return Counts(*self.figures())
+        return Counts(*_FIGURES(self.__dict__))
 
     def figures(self) -> tuple[int, int, int, int, int, int]:
-        details = (self.cache_read, self.cache_write, self.reasoning)
-        return self.requests, self.input, self.output, *details
+        figures: tuple[int, int, int, int, int, int] = _FIGURES(self.__dict__)
+        return figures
 
     def share(self) -> tuple[str, str, int] | None:
         """Its kind, currency and money in the tallies, or None while reports leave it out."""
@@ -108,7 +111,8 @@ class Request(Usage):
     def blank(cls, **values: object) -> "Request":
         """`Request(**values)` at a tenth of the cost, since one is made for every event."""
         row = object.__new__(cls)
-        row.__dict__ = {**_defaults_of_request(), **values, "_state": ModelState()}
+        row.__dict__ = fields = _defaults_of_request() | values
+        fields["_state"] = ModelState()
         return row
 
     @property

@@ -12,6 +12,7 @@ RECORDS_COMPACTION_CALLS = (2, 1, 358)
 """The earliest version that is known to."""
 
 _HELPERS = "model-calls"
+_MARKS_OF_OTHERS = ("agentId", "forkedFrom", "requestSessionId")
 _LONG_CONTEXT = "[1m]"
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ENDS_TURN = ("end_turn", "stop_sequence", "refusal")
@@ -39,6 +40,7 @@ class ClaudeCode(Dialect):
     """A prompt that has no reply yet."""
     first_prompt: Json = field(default_factory=dict)
     """Kept back, since in a fork it may prove to be a copy."""
+    last_said: list[object] = field(default_factory=list)
     last_call: Json = field(default_factory=dict)
     after_unrecorded_call: str | None = None
     """The request that follows a compaction whose call is missing. Empty until there is one."""
@@ -91,6 +93,8 @@ class ClaudeCode(Dialect):
         """Notes, on the way, how far a fork's copied history reaches."""
         if record.get("isSidechain") and not self.parent:
             return False
+        if record.get("sessionId") == self.session and record.keys().isdisjoint(_MARKS_OF_OTHERS):
+            return True
         if (owner := self._owner(record)) == self.session:
             return True
         if not self.opened:
@@ -102,14 +106,12 @@ class ClaudeCode(Dialect):
     def _prompt(self, record: Json) -> None:
         content = mapping(record.get("message")).get("content")
         blocks = mappings(content)
+        if blocks and blocks[0].get("type") == "tool_result":
+            return
         said = text(content) or text(blocks[0].get("text") if blocks else None) or ""
         if said.startswith("[Request interrupted"):
             self._end_turn(self._time_of(record), "cancelled")
-        elif not (
-            record.get("isMeta")
-            or record.get("isCompactSummary")
-            or any(block.get("type") == "tool_result" for block in blocks)
-        ):
+        elif not (record.get("isMeta") or record.get("isCompactSummary")):
             self.prompted_at = self._time_of(record)
             # Other rows of this shape are commands, which may call no model.
             if self.opened and "permissionMode" in record:
@@ -130,6 +132,9 @@ class ClaudeCode(Dialect):
 
     def _reply(self, record: Json) -> None:
         message = mapping(record.get("message"))
+        said = [message.get("id"), message.get("stop_reason"), message.get("usage")]
+        if said == self.last_said and not self.origin:
+            return  # Another block of the same reply.
         model, own = text(message.get("model")), self._is_own(record)
         if model == "<synthetic>":
             if own:
@@ -150,7 +155,7 @@ class ClaudeCode(Dialect):
             call["lower_bound"] = True
         if call != self.last_call:
             (self._request if own else self._copy)(record, call, at)
-        self.last_call = call
+        self.last_call, self.last_said = call, said
         if own and message.get("stop_reason") in _ENDS_TURN:
             self._end_turn(at, "completed")
 
@@ -164,19 +169,21 @@ class ClaudeCode(Dialect):
             unsent = self.events.pop()
             at = unsent["at"]
             call = call | {name: max(call[name], unsent[name]) for name in _COUNTS}
-        self._emit("request", at, **call)
+        self._spent(call, at)
 
     def _name(self, record: Json, replying: str, at: str) -> None:
         chosen = text(record.get("requestedModel")) or self.chosen_model
         stock = chosen.removesuffix(_LONG_CONTEXT)
         long = stock != chosen and (replying.startswith(stock) or not stock.startswith("claude-"))
         model = replying + _LONG_CONTEXT if long and replying else replying
+        if self.opened and model == self.model:
+            return
         names = {"provider": provider_of(model), "model": model or None}
         if not self.opened:
             links = {"parent": self.parent, "forked_from": None if self.parent else self.origin}
             began = nudged(self.copied_until, 1) if self.origin else self.prompted_at or at
             self._open(record, began, self.session, **names, **links)
-        elif model != self.model:
+        else:
             self._emit("configure", at, self.session, **names)
         self.opened, self.model = True, model
 
@@ -205,7 +212,7 @@ class ClaudeCode(Dialect):
                 key = text(came.get("requestId")) or required(record, "uuid")
                 model = self.model.removesuffix(_LONG_CONTEXT) or None
                 at = self._time_of(record)
-                self._emit("request", at, request=key, model=model, context=False, **counts)
+                self._spent({"request": key, "model": model, "context": False, **counts}, at)
 
     def _notice(self, record: Json) -> None:
         subtype = record.get("subtype")

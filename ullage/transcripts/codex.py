@@ -142,7 +142,7 @@ class Codex(Dialect):
     def _spend(self, call: Json, at: str, *, copied: bool) -> None:
         if not copied:
             self._open()
-            self._emit("request", at, **call)
+            self._spent(call, at)
         elif self.origin:
             # As of before the fork, whatever time the copy was given.
             self._restore(self.origin, call, nudged(self.opening.get("at", at), -1))

@@ -75,13 +75,17 @@ class Dialect(ABC):
 
     def _emit(self, kind: str, at: str, session: str = "", **values: object) -> None:
         given = {name: value for name, value in values.items() if value is not None}
-        for name in ("request", "model"):
-            if len(str(given.get(name, ""))) > MAX_NAME_LENGTH:
-                raise ValueError(f"its {name} is longer than {MAX_NAME_LENGTH} characters")
         event = {"type": kind, "session": session or self.session, "at": at, **given}
-        # A request needs no id of its own: the ledger knows a repeat.
-        named = {} if kind in ("request", "aggregate") else {"id": digest(event)}
-        self.events.append({**event, **named, "secondhand": True})
+        if kind != "aggregate":
+            event["id"] = digest(event)
+        self.events.append({**event, "secondhand": True})
+
+    def _spent(self, call: Json, at: str) -> None:
+        """It needs no id of its own: the ledger knows a repeat."""
+        if max(len(call["request"]), len(call["model"] or "")) > MAX_NAME_LENGTH:
+            raise ValueError(f"its id or its model is longer than {MAX_NAME_LENGTH} characters")
+        event = {"type": "request", "session": self.session, "at": at, "secondhand": True}
+        self.events.append(event | call)
 
     def _restore(self, owner: str, call: Json, at: str) -> None:
         """Another session's request, which counts only if its own file is missing."""

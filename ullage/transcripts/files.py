@@ -59,6 +59,7 @@ def still_holds(path: Path, mark: Bookmark) -> bool:
 def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iterator[list[Json]]:
     """The events after the bookmark, which moves on as they are taken."""
     dialect, quiet = mark.dialect, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
     with path.open("rb", _BUFFER_BYTES) as file:
         file.seek(mark.offset)
         while line := file.readline(MAX_LINE_BYTES):
@@ -76,13 +77,20 @@ def read_on(path: Path, mark: Bookmark, complain: Callable[[str], None]) -> Iter
             mark.offset += size
             mark.lines += ended
             if len(dialect.events) >= EVENTS_AT_ONCE:
-                yield dialect.take_events()
+                yield _without_old_turns(dialect.take_events(), yesterday)
         mark.seal = _seal(file, mark.offset)
     dialect.pause()
     # A file that was just copied looks fresh, however old its rows are.
-    if quiet or dialect.latest < (datetime.now(UTC) - timedelta(days=1)).isoformat():
+    if quiet or dialect.latest < yesterday:
         dialect.abandon_turn()
-    yield dialect.take_events()
+    yield _without_old_turns(dialect.take_events(), yesterday)
+
+
+def _without_old_turns(events: list[Json], before: str) -> list[Json]:
+    """Of turns long past, only the last still says anything of the session."""
+    past = [event for event in events if event["type"] == "state" and event["at"] < before]
+    surplus = set(map(id, past[:-2]))
+    return [event for event in events if id(event) not in surplus]
 
 
 def _parse(line: bytes) -> Json:
