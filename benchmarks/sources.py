@@ -20,17 +20,23 @@ from benchmarks.servers import Running
 
 def _spans_a_second(server: Running, spans: int, stored: Callable[[], int]) -> float:
     """Until the last is in the database, since Phoenix answers before it stores."""
-    bodies = made_up.exports(spans)
-    headers = {**server.headers, "Content-Type": "application/x-protobuf"}
+    bodies, headers = (
+        made_up.exports(spans),
+        {**server.headers, "Content-Type": "application/x-protobuf"},
+    )
     with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=120) as client:
-        started = time.perf_counter()
-        for body in bodies:
-            client.post("/v1/traces", content=body).raise_for_status()
-    while stored() < spans:
-        if time.perf_counter() - started > 600:
-            raise RuntimeError(f"only {stored()} of {spans} spans were stored")
-        time.sleep(0.1)
-    return spans / (time.perf_counter() - started)
+
+        def send(some: list[bytes], total: int) -> None:
+            deadline = time.monotonic() + 600
+            for body in some:
+                client.post("/v1/traces", content=body).raise_for_status()
+            while stored() < total:
+                if time.monotonic() > deadline:
+                    raise RuntimeError(f"only {stored()} of {total} spans were stored")
+                time.sleep(0.1)
+
+        send(bodies[:1], first := spans // len(bodies))  # Untimed, so that neither is cold.
+        return (spans - first) / _timed(lambda: send(bodies[1:], spans))
 
 
 def _rows(database: Path, table: str) -> int:
@@ -39,7 +45,7 @@ def _rows(database: Path, table: str) -> int:
 
 
 def otlp() -> Iterator[Result]:
-    spans, their_rate, their_memory = 5_000, 0.0, 0.0
+    spans, their_rate, their_memory = 10_500, 0.0, 0.0
     if program := shutil.which("phoenix"):
         with servers.scratch() as folder, servers.phoenix(folder, program) as server:
             time.sleep(5)
@@ -107,8 +113,13 @@ def transcripts() -> Iterator[Result]:
         tokens = made_up.write_transcripts(files := folder / "claude", 300)
         size = sum(path.stat().st_size for path in files.rglob("*.jsonl")) / 1e6
         os.sync()
-        theirs = _ccusage_seconds(folder, files, tokens)
-        seconds, peak, report = _import(folder, files, tokens)
+        rounds = []
+        for _ in range(3):
+            with servers.scratch() as home:
+                rounds.append(
+                    (_ccusage_seconds(home, files, tokens), *_import(home, files, tokens))
+                )
+        theirs, seconds, peak, report = map(median, zip(*rounds, strict=True))
     yield Result(
         f"Seconds to import {size:.0f} MB, against one ccusage report", seconds, theirs, most=10
     )

@@ -7,6 +7,7 @@ import threading
 from functools import cache, partial
 
 from django.conf import settings
+from django.urls import reverse
 
 from sessions_app.alerts import sweep
 from sessions_app.alerts.delivery import Dispatcher
@@ -59,6 +60,7 @@ def start() -> Tasks:
 
 def _warm_up() -> None:
     catalog.preload()
+    reverse("board")  # Imports every view, which the first request would otherwise wait for.
     # Otherwise every batch of events makes the collector walk Django and the catalog again.
     gc.freeze()
     gc.set_threshold(10_000)

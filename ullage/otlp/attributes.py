@@ -74,7 +74,9 @@ KEPT = frozenset(_OF_RESOURCES + _OF_COMMAND_LINE_AGENTS).union(*NAMES.values())
 def name(attributes: Json, *keys: str) -> str | None:
     """The first of these that is present. Raises `ValueError` for one too long to store."""
     for key in keys:
-        value = attributes.get(key)
+        if key not in attributes:
+            continue
+        value = attributes[key]
         if found := str(value) if type(value) is int else text(value):
             if len(found) > MAX_NAME_LENGTH or "\0" in found:
                 raise ValueError(
@@ -88,6 +90,8 @@ def count(attributes: Json, *keys: str) -> int:
     """The first of these that is present, and never their sum. Codex sends numbers as text."""
     for key in keys:
         if (value := attributes.get(key)) is not None:
+            if type(value) is int:
+                return tokens(attributes, key)
             digits = isinstance(value, str) and value.isdecimal() and len(value) < 20
             whole = digits or (isinstance(value, float) and value.is_integer())
             return tokens({key: int(value) if whole else value}, key)

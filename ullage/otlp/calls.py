@@ -11,7 +11,7 @@ from ullage.otlp.records import Record
 COUNTS = ("input", "output", "cache_read", "cache_write", "reasoning")
 
 
-@dataclass(slots=True)
+@dataclass
 class Call:
     key: str
     counts: list[int]
@@ -26,6 +26,12 @@ class Call:
     asked_model: str | None = None
     context: bool = True
     second_key: str | None = None
+
+    def moved(self, session: str, parent: str | None) -> "Call":
+        """`replace`, at a fifth of the cost."""
+        twin = object.__new__(Call)
+        twin.__dict__ = self.__dict__ | {"session": session, "parent": parent}
+        return twin
 
     @classmethod
     def of(cls, record: Record, key: str, counts: list[int]) -> "Call":

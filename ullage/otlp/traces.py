@@ -10,7 +10,7 @@ A trace arrives in pieces, children first as a rule, so it is judged whole each 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ullage.names import digest
 from ullage.otlp import agents
@@ -85,7 +85,7 @@ def calls_in(trace_id: str, trace: Trace) -> dict[str, Call]:
         names = [*dict.fromkeys(filter(None, (trace[one].session for one in (span, *ancestors))))]
         names = names or [found.session or nameless_session(trace_id)]
         session, parent = names[0], next(iter(names[1:]), None)
-        calls[span] = call = replace(found, session=session, parent=parent)
+        calls[span] = call = found.moved(session, parent)
         for wrapper in (trace[one] for one in wrappers[span]):
             if wrapper.call and not wrapper.is_total and wrapper.call.counts[1] == call.counts[1]:
                 _merge(call, wrapper.call)
