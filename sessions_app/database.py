@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, lru_cache, partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.db.models import CharField, Field, Lookup, Model
 
 _LOCK_SPACE = 0x756C6C61
 _EVERYTHING = 0
+_ROWS_PER_STATEMENT = 25
 _PASSED_AS_IS = ("Char", "Text", "Integer", "Auto", "Boolean", "Float", "ForeignKey")
 
 
@@ -71,28 +73,39 @@ class Table:
 
     def insert(self, rows: Iterable[Sequence[Any]], *, adding_on: str | None = None) -> None:
         """With `adding_on`, a row that repeats that column adds to the columns after it."""
-        marks = ", ".join(["%s"] * len(self._columns))
-        sql = f"INSERT INTO {self._name} ({', '.join(self._columns)}) VALUES ({marks})"
+        target = f"INTO {self._name} ({', '.join(self._columns)}) VALUES"
+        marks, ready = f"({', '.join(['%s'] * len(self._columns))})", self._adapted(rows)
         if adding_on:
             key = self._database.ops.quote_name(adding_on)
             added = self._columns[self._columns.index(key) + 1 :]
-            sums = ", ".join(f"{c} = {self._name}.{c} + excluded.{c}" for c in added)
-            sql += f" ON CONFLICT ({key}) DO UPDATE SET {sums}"
-        self._run(sql, rows)
+            marks += f" ON CONFLICT ({key}) DO UPDATE SET "
+            marks += ", ".join(f"{c} = {self._name}.{c} + excluded.{c}" for c in added)
+        elif self._database.vendor == "sqlite":
+            # Each statement has a cost of its own. `OR FAIL` spares it a journal, which is safe
+            # because an error ends the whole transaction.
+            size = _ROWS_PER_STATEMENT
+            whole = len(ready) - len(ready) % size
+            groups = [list(chain(*ready[n : n + size])) for n in range(0, whole, size)]
+            self._run(f"INSERT OR FAIL {target} {', '.join([marks] * size)}", groups)
+            del ready[:whole]
+        self._run(f"INSERT {target} {marks}", ready)
 
     def update(self, rows: Iterable[Sequence[Any]]) -> None:
         """The last column finds the row."""
         *changed, key = (f"{column} = %s" for column in self._columns)
-        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", rows)
+        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", self._adapted(rows))
 
-    def _run(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    def _adapted(self, rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
         ready = [list(row) for row in rows]
         for index, adapt in self._adapters:
             for row in ready:
                 row[index] = adapt(row[index])
-        if ready:
+        return ready
+
+    def _run(self, sql: str, rows: list[list[Any]]) -> None:
+        if rows:
             with self._database.cursor() as cursor:
-                cursor.executemany(sql, ready)
+                cursor.executemany(sql, rows)
 
     def _adapter(self, field: "Field[Any, Any]") -> Callable[[Any], Any]:
         if field.get_internal_type() == "DateTimeField":

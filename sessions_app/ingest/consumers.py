@@ -165,17 +165,19 @@ class AcpSocket(SenderSocket):
 
     async def connect(self) -> None:
         query = self.query
-        self._source = query.get("source")
+        self._source, self._bad_source = query.get("source"), ""
+        try:
+            Envelope(source=self._source, events=[])
+        except ValidationError as error:
+            self._bad_source = describe(error)
         self._translator = Translator(
             provider=query.get("provider"), titles=query.get("titles") in ("1", "true")
         )
         await super().connect()
 
     def read(self, data: str | bytes) -> Frame | None:
-        try:
-            Envelope(source=self._source, events=[])
-        except ValidationError as error:
-            raise UnreadableFrame(describe(error)) from None
+        if self._bad_source:
+            raise UnreadableFrame(self._bad_source)
         message = read_json(data, wire.MAX_ACP_FRAME_BYTES)
         side: Side = "agent"
         if isinstance(message, dict) and "from" in message:

@@ -61,8 +61,14 @@ def test_a_recorded_goose_is_reported_and_closed_with_its_last_connection(server
         with connect(url, proxy=None) as client:
             play("client", client)
             eventually(lambda: (api.session(name) or {}).get("used") == last["update"]["used"])
-            assert api.session(name)["state"] != "closed"
+            with connect(url, proxy=None) as second:
+                play("client", second)
+            client.send(
+                json.dumps({"id": "x", "method": "session/prompt", "params": {"sessionId": name}})
+            )
+            eventually(lambda: api.session(name)["state"] == "working")
         eventually(lambda: api.session(name)["state"] == "closed")
+    assert [event["type"] for event in api.items("events", name)].count("close") == 1
 
 
 def test_everything_passes_unchanged_with_no_server(unstarted_server):
