@@ -14,6 +14,9 @@ RECORDS_COMPACTION_CALLS = (2, 1, 358)
 _HELPERS = "model-calls"
 _MARKS_OF_OTHERS = ("agentId", "forkedFrom", "requestSessionId")
 _LONG_CONTEXT = "[1m]"
+_LONG_ONLY_ON_REQUEST = ("claude-sonnet-4-6", "claude-opus-4-6")
+"""The catalog has their ceiling, which Claude Code 2.1.358 uses only with `[1m]`."""
+_STOCK_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ENDS_TURN = ("end_turn", "stop_sequence", "refusal")
 _COUNTS = ("input", "output", "cache_read", "cache_write")
@@ -34,6 +37,7 @@ class ClaudeCode(Dialect):
     parent: str | None = None
     opened: bool = False
     model: str = ""
+    size: int | None = None
     chosen_model: str = ""
     """With the `[1m]` that replies leave out."""
     prompted_at: str = ""
@@ -161,7 +165,7 @@ class ClaudeCode(Dialect):
 
     def _request(self, record: Json, call: Json, at: str) -> None:
         if call["request"] != self.last_call.get("request"):
-            self._name(record, call["model"] or "", at)
+            self._name(record, call, at)
             if self.prompted_at or not self.in_turn:
                 self._start_turn(min(self.prompted_at or at, at))
         elif self.events and self.events[-1].get("request") == call["request"]:
@@ -171,21 +175,29 @@ class ClaudeCode(Dialect):
             call = call | {name: max(call[name], unsent[name]) for name in _COUNTS}
         self._spent(call, at)
 
-    def _name(self, record: Json, replying: str, at: str) -> None:
+    def _name(self, record: Json, call: Json, at: str) -> None:
+        replying = call["model"] or ""
         chosen = text(record.get("requestedModel")) or self.chosen_model
         stock = chosen.removesuffix(_LONG_CONTEXT)
         long = stock != chosen and (replying.startswith(stock) or not stock.startswith("claude-"))
         model = replying + _LONG_CONTEXT if long and replying else replying
-        if self.opened and model == self.model:
+        size = None
+        if chosen and model in _LONG_ONLY_ON_REQUEST:
+            outgrown = call["input"] > _STOCK_WINDOW or (model, self.size) == (
+                self.model,
+                _LONG_WINDOW,
+            )
+            size = _LONG_WINDOW if outgrown else _STOCK_WINDOW
+        if self.opened and (model, size) == (self.model, self.size):
             return
-        names = {"provider": provider_of(model), "model": model or None}
+        names = {"provider": provider_of(model), "model": model or None, "agent_size": size}
         if not self.opened:
             links = {"parent": self.parent, "forked_from": None if self.parent else self.origin}
             began = nudged(self.copied_until, 1) if self.origin else self.prompted_at or at
             self._open(record, began, self.session, **names, **links)
         else:
             self._emit("configure", at, self.session, **names)
-        self.opened, self.model = True, model
+        self.opened, self.model, self.size = True, model, size
 
     def _open(self, record: Json, at: str, session: str, **values: object) -> None:
         self._emit(

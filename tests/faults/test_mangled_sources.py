@@ -1,0 +1,67 @@
+import copy
+import json
+import random
+
+import pytest
+from django.test import Client
+
+from sessions_app.ledger.audit import discrepancies
+from sessions_app.models import Session, Token
+from tests.support import DATA
+from tests.support.transcripts import CLAUDE, CODEX, INTERACTIVE, OLD_CODEX, sample, written
+from ullage.transcripts import files
+
+JUNK = [
+    None,
+    True,
+    -1,
+    1.5,
+    10**400,
+    "",
+    "x" * 300,
+    "\0",
+    "\ud800",
+    "9999-12-31T23:59:59Z",
+    [],
+    [[]],
+    {},
+]
+
+
+def places(node):
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        yield node, key
+        if isinstance(value, dict | list):
+            yield from places(value)
+
+
+def mangled(document, luck, count):
+    document = copy.deepcopy(document)
+    for node, key in luck.sample(list(places(document)), count):
+        node[key] = luck.choice(JUNK)
+    return document
+
+
+@pytest.mark.parametrize("folder", [CLAUDE, INTERACTIVE, CODEX, OLD_CODEX])
+def test_junk_in_a_transcript_is_complained_of_and_never_ends_the_reading(folder, tmp_path):
+    luck, problems = random.Random(folder), []
+    for source in sample(folder):
+        rows = [json.loads(line) for line in source.read_text().splitlines()]
+        for _ in range(60):
+            damaged = mangled(rows, luck, 3 * len(rows))
+            path = written(tmp_path / source.name, *damaged)
+            if mark := files.recognise(path):
+                json.dumps(list(files.read_on(path, mark, problems.append)))
+                assert (mark.offset, mark.lines) == (path.stat().st_size, len(rows))
+    assert problems
+
+
+def test_junk_in_a_trace_is_refused_or_counted_and_never_a_server_error(admin):
+    token = Token(user=admin, name="t").issue()
+    client, luck = Client(headers={"Authorization": f"Bearer {token}"}), random.Random(0)
+    trace, statuses = json.loads((DATA / "otlp" / "adk_schema2.json").read_text()), set()
+    for _ in range(400):
+        body = json.dumps(mangled(trace, luck, 2))
+        statuses.add(client.post("/v1/traces", body, "application/json").status_code)
+    assert statuses == {200, 400}
+    assert [problem for s in Session.objects.all() for problem in discrepancies(s)] == []
