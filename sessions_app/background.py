@@ -37,6 +37,9 @@ class Reader:
     async def call(self, work: Callable[[], Value]) -> Value:
         return await asyncio.wrap_future(self._thread.submit(self._run, work))
 
+    def wait_for(self, work: Callable[[], Value]) -> Value:
+        return self._thread.submit(self._run, work).result()
+
     @staticmethod
     def _run(work: Callable[[], Value]) -> Value:
         try:

@@ -113,7 +113,7 @@ class Table:
         return partial(field.get_db_prep_save, connection=self._database)
 
 
-@lru_cache(maxsize=64)  # The events of one frame often share their time.
+@lru_cache(maxsize=8192)  # A request and its event share their time, and often a whole frame does.
 def _sqlite_time(moment: datetime | None) -> str | None:
     """As Django stores it, at a third of the cost."""
     return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]

@@ -79,12 +79,12 @@ class Batch:
         self.sessions.touch(session)
         for effect in effects:
             match effect:
+                case signals.ModelInUse():
+                    self.limits.note_use(session)
                 case signals.LookUp():
                     self.signal(session, signals.LookedUp(self.limits.resolve(session)))
                 case signals.Remember(size):
                     self.limits.remember(session, size)
-                case signals.ModelInUse():
-                    self.limits.note_use(session)
                 case signals.Charged(amount, currency):
                     self.book.charge(session, amount, currency, at)
                 case Compacted():

@@ -18,8 +18,6 @@ from sessions_app.models import Session, Token
 from ullage import events
 from ullage.events import Event, InvalidEvent
 
-_SUPERSEDED = Superseded()
-
 
 class Revoked(Exception):
     def __init__(self) -> None:
@@ -60,11 +58,16 @@ class Intake:
             if newly_heard:
                 batch.changes.users.update(one.sender.token.user_id for one in submissions)
 
+        accepted = {
+            id(one): one.sender.token.user_id
+            for one in submissions
+            if one.sender.token.pk in self._tokens
+        }
         pairs = [
-            (submission, event)
-            for submission in submissions
-            if submission.sender.token.pk in self._tokens
-            for event in submission.events.values()
+            (one, event)
+            for one in submissions
+            if id(one) in accepted
+            for event in one.events.values()
         ]
         first_seen: dict[SessionKey, datetime] = {}
         named: set[tuple[int, str]] = set()
@@ -76,16 +79,18 @@ class Intake:
         keys = [_event_key(self._session(sub, event), event) for sub, event in pairs if event.id]
         stored = models.Event.objects.filter(key__among=Texts(keys), key__gt="")
         batch.event_keys.update(stored.values_list("key", flat=True))
-        batch.book.load((sub.sender.token.user_id, event) for sub, event in pairs)
+        batch.book.load((accepted[id(sub)], event) for sub, event in pairs)
 
     def accept(self, submission: Submission) -> dict[int, str] | Revoked:
         """Returns why each rejected event was rejected, by its index."""
         if submission.sender.token.pk not in self._tokens:
             return Revoked()
-        rejected = {}
+        rejected, sessions = {}, {}
         for index, event in submission.events.items():
+            if event.session not in sessions:
+                sessions[event.session] = self._session(submission, event)
             try:
-                self._apply(submission, event)
+                self._apply(submission, sessions[event.session], event)
             except InvalidEvent as error:
                 rejected[index] = str(error)
         return rejected
@@ -95,9 +100,8 @@ class Intake:
             submission.key(name or event.session), submission.time_of(event)
         )
 
-    def _apply(self, submission: Submission, event: Event) -> None:
+    def _apply(self, submission: Submission, session: Session, event: Event) -> None:
         batch, at = self._batch, submission.time_of(event)
-        session = batch.sessions.get(submission.key(event.session), at)
         key = _event_key(session, event)
         if key and key in batch.event_keys:
             return
@@ -135,7 +139,7 @@ class Intake:
             batch.book.fill_in_labels(session)
 
         batch.event_keys.add(key)
-        late, limit = _SUPERSEDED in effects, session.meter.limit
+        late, limit = Superseded in map(type, effects), session.meter.limit
         if not late:
             batch.alarms.watch_fill(session, limit, at)
         if session.archived_at and at > session.archived_at and _is_back_at_work(before, meter):

@@ -55,8 +55,8 @@ class Book:
 
     def report(self, session: Session, call: events.Request, at: datetime) -> tuple[Request, bool]:
         """The request's row, and whether this is the first live report of it."""
-        known_by_own_id = (session.user_id, call.request) in self._by_key
-        row = self._known(session.user_id, call)
+        known_by_own_id = (user_id := session.user_id, call.request) in self._by_key
+        row = self._known(user_id, call)
         if row is None and call.provisional and self._has_restored_since(session.user_id, at):
             saved_later = Request.objects.filter(user=session.user_id, restored=True, at__gte=at)
             row = self._same_size(saved_later, call, prefer=session)
@@ -261,7 +261,8 @@ class Book:
 
     def _place(self, row: Request, session: Session) -> None:
         session.last_position += 1
-        row.session_id, row.position = session.id, session.last_position
+        # Past the foreign key's descriptor, which would cost more than the rest of this.
+        vars(row).update(session_id=session.id, position=session.last_position)
         meter = session.meter
         row.provider, row.project, row.agent = meter.provider, meter.project, meter.agent
 

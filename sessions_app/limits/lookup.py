@@ -126,9 +126,8 @@ class Lookup:
             self._memory[key] = self._learned[key] = size
 
     def note_use(self, session: Session) -> None:
-        if session.limit_entry_id and (
-            session.meter.facts.upper_bound or session.meter.facts.pending
-        ):
+        facts = session.meter.facts
+        if (facts.upper_bound or facts.pending) and session.limit_entry_id:
             self._in_use.add(session.limit_entry_id)
 
     def settle(self) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import wraps
 from io import BytesIO
 
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
@@ -21,7 +20,7 @@ from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from sessions_app.api import auth
-from sessions_app.background import Unavailable
+from sessions_app.background import Reader, Unavailable
 from sessions_app.ingest.submissions import Revoked, Sender
 from sessions_app.ingest.telemetry import Export
 from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, writer
@@ -36,6 +35,8 @@ _CODES = {
     413: code_pb2.RESOURCE_EXHAUSTED,
     503: code_pb2.UNAVAILABLE,
 }
+# A request's own thread would open a database connection for this one query.
+_tokens = Reader("otlp")
 
 
 def _door(answer: Callable[[Export, bytes, bool], Message]) -> Callable[..., HttpResponse]:
@@ -45,11 +46,12 @@ def _door(answer: Callable[[Export, bytes, bool], Message]) -> Callable[..., Htt
     def view(request: HttpRequest) -> HttpResponse:
         as_json, status = request.content_type == JSON, 200
         try:
-            export = Export(Sender(auth.require(auth.INGEST, request)), timezone.now())
+            token = _tokens.wait_for(lambda: auth.require(auth.INGEST, request))
+            export = Export(Sender(token), timezone.now())
             if not (as_json or request.content_type == PROTOBUF):
                 raise HttpError(415, f"Content-Type must be {PROTOBUF} or {JSON}")
             reply = answer(export, _body(request), as_json)
-        except (HttpError, records.Undecodable, Revoked, Unavailable, OperationalError) as error:
+        except (HttpError, records.Undecodable, Revoked, Unavailable) as error:
             status = _status_of(error)
             reply = Status(code=_CODES.get(status, code_pb2.INVALID_ARGUMENT), message=str(error))
         body = json_format.MessageToJson(reply) if as_json else reply.SerializeToString()
