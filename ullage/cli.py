@@ -4,7 +4,7 @@ import json
 import logging
 import signal
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -124,8 +124,12 @@ def watch(paths: tuple[Path, ...], until_eof: bool) -> None:
         end_with_parent()
     # Stopping at any moment is safe, since a bookmark is saved only after its acknowledgement.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    try:
         watcher.watch(paths or places.usual_folders(), click.echo)
+    except KeyboardInterrupt:
+        pass
+    except OSError as error:
+        raise click.ClickException(f"cannot use {error.filename}: {error.strerror}") from None
 
 
 @click.command()

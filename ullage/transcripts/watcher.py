@@ -98,6 +98,7 @@ class _Follower:
         rescan_at = 0.0
         for changes in watchfiles.watch(
             *folders,
+            recursive=any(root.is_dir() for root in present),
             watch_filter=None,
             debounce=200,
             step=20,
