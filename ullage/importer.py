@@ -42,7 +42,8 @@ def gather(paths: Iterable[Path]) -> Harvest:
     harvest = Harvest()
     for path, named_by_user in _files(paths):
         try:
-            if files.recognise(path):
+            # A pipe can be read only once, so it can hold a saved run but not a transcript.
+            if path.is_file() and files.recognise(path):
                 harvest.transcripts.append(path)
             else:
                 harvest.runs.append(_read(path))
@@ -86,7 +87,10 @@ def _send_transcripts(harvest: Harvest, shipment: Shipment) -> None:
 
 def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
     for path in paths:
-        yield from ((found, found == path) for found in files_in(path))
+        if path.is_dir():
+            yield from ((found, False) for found in files_in(path))
+        else:
+            yield path, True
 
 
 def _read(path: Path) -> list[Json]:

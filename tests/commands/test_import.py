@@ -49,3 +49,9 @@ def test_with_no_server_the_import_fails_and_says_why(unstarted_server):
     result = unstarted_server.run("import", str(STATES / "adk"))
     assert (result.returncode, result.stdout) == (1, "")
     assert "start `ullage serve`" in result.stderr
+
+
+def test_a_saved_run_may_come_through_a_pipe(server, api):
+    saved = (STATES / "openai_agents_py" / "01_plain.json").read_text()
+    assert server.run("import", "/dev/stdin", input=saved).returncode == 0
+    assert totals(api) == (1, 11_000, 51)
