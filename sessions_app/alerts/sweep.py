@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from sessions_app.alerts.alarms import NEWS
 from sessions_app.background import Reader
@@ -79,7 +80,7 @@ def _budgets(now: datetime) -> Iterator[Step]:
         standing = budgets.standing(session, subagents)
         heard_at = max(member.updated_at for member in (session, *subagents.below(session)))
         if standing and standing.reason and heard_at > now - NEWS:
-            text = f"T{standing.reason[1:]}."
+            text = f"{capfirst(standing.reason)}."
             yield partial(_sound, session.pk, AlertKind.BUDGET, "has spent its budget", text, 0)
 
 

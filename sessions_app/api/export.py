@@ -18,21 +18,9 @@ from sessions_app.ledger.report import Slice
 from sessions_app.models import Charge, Claim, Request, Turn
 
 ROWS_AT_ONCE = 1_000
-LEDGER_COLUMNS = (
-    *(
-        "at",
-        "user",
-        "source",
-        "session",
-        "kind",
-        "request",
-        "provider",
-        "model",
-        "project",
-        "agent",
-    ),
-    *(*COUNT_NAMES, "cost", "currency"),
-)
+_WHOSE = ("at", "user", "source", "session")
+_LABELS = ("provider", "model", "project", "agent")
+LEDGER_COLUMNS = (*_WHOSE, "kind", "request", *_LABELS, *COUNT_NAMES, "cost", "currency")
 
 Row = Sequence[object]
 
@@ -52,18 +40,10 @@ def ledger_rows(usage: Slice, zone: tzinfo) -> Iterator[Row]:
             for row in page:
                 if (share := row.share()) and (share[2] or any(row.figures())):
                     kind, currency, money = share
-                    yield (
-                        *(row.at.astimezone(zone).isoformat(), row.owner, row.source, row.name),
-                        *(
-                            kind,
-                            getattr(row, "key", ""),
-                            row.provider,
-                            row.model,
-                            row.project,
-                            row.agent,
-                        ),
-                        *(*row.figures(), exact(dollars(money)) if currency else None, currency),
-                    )
+                    who = (row.at.astimezone(zone).isoformat(), row.owner, row.source, row.name)
+                    what = (kind, getattr(row, "key", ""), *(getattr(row, n) for n in _LABELS))
+                    cost = exact(dollars(money)) if currency else None
+                    yield (*who, *what, *row.figures(), cost, currency)
 
 
 def as_csv(name: str, header: Row, rows: Iterable[Row]) -> StreamingHttpResponse:

@@ -54,10 +54,10 @@ def connection_recipe(*, for_staff: bool, token: str | None = None) -> Recipe:
     if local:
         installed = Path(sys.executable).with_name("ullage")
         program = str(installed) if installed.exists() else program
-    if not local:
+        if platformdirs.user_data_path("ullage") != settings.ULLAGE_HOME:
+            environment["ULLAGE_HOME"] = str(settings.ULLAGE_HOME)
+    else:
         environment = {"ULLAGE_URL": server_url(), "ULLAGE_TOKEN": token or PLACEHOLDER}
-    elif platformdirs.user_data_path("ullage") != settings.ULLAGE_HOME:
-        environment["ULLAGE_HOME"] = str(settings.ULLAGE_HOME)
 
     arguments = ["tap", "--", *EXAMPLE_AGENT]
     assignments = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]

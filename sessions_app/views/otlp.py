@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable
 from functools import wraps
 from io import BytesIO
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -65,22 +66,16 @@ def _door(answer: Callable[[Export, bytes, bool], Message]) -> Callable[..., Htt
 def traces(export: Export, body: bytes, as_json: bool) -> Message:
     request = records.decode(trace_service_pb2.ExportTraceServiceRequest(), body, as_json=as_json)
     _check_count(sum(len(s.spans) for origin in request.resource_spans for s in origin.scope_spans))
-    reply = trace_service_pb2.ExportTraceServiceResponse()
-    if rejected := _store(export.read(records.spans(request), are_spans=True)):
-        reply.partial_success.rejected_spans = len(rejected)
-        reply.partial_success.error_message = _summary(rejected)
-    return reply
+    partial = _store(export.read(records.spans(request), are_spans=True), "rejected_spans")
+    return trace_service_pb2.ExportTraceServiceResponse(partial_success=partial)
 
 
 @_door
 def logs(export: Export, body: bytes, as_json: bool) -> Message:
     request = records.decode(logs_service_pb2.ExportLogsServiceRequest(), body, as_json=as_json)
     _check_count(sum(len(s.log_records) for one in request.resource_logs for s in one.scope_logs))
-    reply = logs_service_pb2.ExportLogsServiceResponse()
-    if rejected := _store(export.read(records.logs(request), are_spans=False)):
-        reply.partial_success.rejected_log_records = len(rejected)
-        reply.partial_success.error_message = _summary(rejected)
-    return reply
+    partial = _store(export.read(records.logs(request), are_spans=False), "rejected_log_records")
+    return logs_service_pb2.ExportLogsServiceResponse(partial_success=partial)
 
 
 @_door
@@ -116,19 +111,17 @@ def _check_count(count: int) -> None:
         raise HttpError(413, f"it holds {count:,} records, and the limit is {MAX_EXPORT_RECORDS:,}")
 
 
-def _store(export: Export) -> list[str]:
-    if not export.size:
-        return export.rejected
-    try:
-        stored = writer.submit_work(export.store, export.sender, export.size)
-        rejected: list[str] = stored.result(PATIENCE_SECONDS)
-    except TimeoutError:
-        raise Unavailable(STALLED) from None
-    return rejected
-
-
-def _summary(rejected: list[str]) -> str:
-    return "; ".join(list(dict.fromkeys(rejected))[:5])
+def _store(export: Export, count_field: str) -> Any:
+    """The fields of the reply's partial success, or None if nothing was rejected."""
+    rejected = export.rejected
+    if export.size:
+        try:
+            stored = writer.submit_work(export.store, export.sender, export.size)
+            rejected = stored.result(PATIENCE_SECONDS)
+        except TimeoutError:
+            raise Unavailable(STALLED) from None
+    causes = "; ".join(list(dict.fromkeys(rejected))[:5])
+    return {count_field: len(rejected), "error_message": causes} if rejected else None
 
 
 def _status_of(error: Exception) -> int:

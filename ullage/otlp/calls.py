@@ -62,12 +62,11 @@ def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, Json]]:
                     **labels,
                 },
             )
-        if call.counts:
-            counts = dict(zip(COUNTS, call.counts, strict=True))
-            request = {
-                "request": call.key,
-                "model": call.model or call.asked_model,
-                "context": call.context,
-                "http_request": call.second_key,
-            }
-            yield call, {"type": "request", **common, **request, **counts}
+        counts = dict(zip(COUNTS, call.counts, strict=True))
+        request = {
+            "request": call.key,
+            "model": call.model or call.asked_model,
+            "context": call.context,
+            "http_request": call.second_key,
+        }
+        yield call, {"type": "request", **common, **request, **counts}

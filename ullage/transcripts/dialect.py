@@ -39,7 +39,7 @@ class Dialect(ABC):
         return events
 
     def pause(self) -> None:  # noqa: B027
-        """The file ends here, for now."""
+        """Called at the end of the file, which may still grow."""
 
     def restate_turn(self) -> None:
         """The server marked it as disconnected when the last watcher's socket ended."""
