@@ -14,12 +14,14 @@ class Entry(NamedTuple):
 
 COMMANDS = {
     "serve": Entry("dashboard.serve:serve", "Run the dashboard."),
-    "tap": Entry("ullage.cli:tap", "Run an ACP agent and report its sessions."),
-    "import": Entry("ullage.cli:import_files", "Send transcripts and saved agent runs."),
-    "watch": Entry("ullage.cli:watch", "Follow Claude Code and Codex transcripts."),
-    "statusline": Entry("ullage.cli:statusline", "Be Claude Code's status line."),
+    "tap": Entry("ullage.commands.tap:tap", "Run an ACP agent and report its sessions."),
+    "import": Entry(
+        "ullage.commands.importer:import_files", "Send transcripts and saved agent runs."
+    ),
+    "watch": Entry("ullage.commands.watch:watch", "Follow Claude Code and Codex transcripts."),
+    "statusline": Entry("ullage.commands.statusline:statusline", "Be Claude Code's status line."),
     "status": Entry("dashboard.status:status", "Print the board."),
-    "doctor": Entry("ullage.cli:doctor", "Say why an agent is not showing up."),
+    "doctor": Entry("ullage.commands.doctor:doctor", "Say why an agent is not showing up."),
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),

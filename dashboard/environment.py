@@ -11,7 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from sessions_app.addresses import has_host
-from ullage.home import data_folder, private_folder, write_private
+from ullage.client.home import data_folder, private_folder, write_private
 
 
 def text(name: str) -> str:

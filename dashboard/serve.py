@@ -124,7 +124,8 @@ def _start_watcher(cleanup: ExitStack) -> None:
     """A process of its own, so that reading files does not slow the pages."""
     elsewhere = ("ULLAGE_URL", "ULLAGE_TOKEN")
     local = {name: value for name, value in os.environ.items() if name not in elsewhere}
-    command = [sys.executable, "-P", "-c", "from ullage.cli import watch; watch()", "--until-eof"]
+    script = "from ullage.commands.watch import watch; watch()"
+    command = [sys.executable, "-P", "-c", script, "--until-eof"]
     cleanup.enter_context(subprocess.Popen(command, env=local, stdin=subprocess.PIPE))
 
 

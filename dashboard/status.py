@@ -6,10 +6,10 @@ import os
 import click
 from tzlocal import get_localzone_name
 
-from ullage import board_text
-from ullage.asking import Unanswered, ask
-from ullage.home import configured_server
-from ullage.loose import Json
+from ullage.client.api_client import Unanswered, ask
+from ullage.client.home import configured_server
+from ullage.commands import board_text
+from ullage.json_fields import Json
 
 
 @click.command()

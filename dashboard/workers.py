@@ -10,7 +10,7 @@ from collections.abc import Callable
 import click
 
 from dashboard import bootstrap
-from ullage.children import end_with_parent
+from ullage.commands.children import end_with_parent
 
 CHECK_SECONDS = 1.0
 

@@ -9,7 +9,7 @@ from sesame.utils import get_query_string
 
 from sessions_app.database import lock_writes
 from sessions_app.models import Scope, Token
-from ullage.home import Address, local_server, publish_local_server
+from ullage.client.home import Address, local_server, publish_local_server
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOCAL_TOKEN_NAME = "this machine"

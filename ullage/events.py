@@ -15,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -220,16 +221,19 @@ class Close(_Event):
 
 Event = Open | Configure | UsageUpdate | Request | Aggregate | State | Compaction | Close
 
-_BY_TYPE: dict[str, type[Event]] = {
-    kind.model_fields["type"].default: kind for kind in get_args(Event)
-}
+TYPES: tuple[str, ...] = tuple(kind.model_fields["type"].default for kind in get_args(Event))
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 
-def describe(error: ValidationError) -> str:
-    """One line that names each bad field and why, without repeating the input."""
+def describe(error: ValidationError, *, skip: int = 0) -> str:
+    """One line that names each bad field and why, without repeating the input.
+
+    `skip` leaves out the start of each field's path.
+    """
     return "; ".join(
-        ".".join(map(str, problem["loc"]))
-        + (": " if problem["loc"] else "")
+        ".".join(map(str, problem["loc"][skip:]))
+        + (": " if problem["loc"][skip:] else "")
         + problem["msg"].removeprefix("Value error, ")
         for problem in error.errors()[:5]
     )
@@ -238,11 +242,11 @@ def describe(error: ValidationError) -> str:
 def parse_event(raw: object) -> Event:
     if not isinstance(raw, dict):
         raise InvalidEvent("an event must be a JSON object")
-    kind = raw.get("type")
-    if not isinstance(kind, str) or kind not in _BY_TYPE:
-        raise InvalidEvent(f"type: {kind!a:.40} is not one of {', '.join(_BY_TYPE)}")
+    # Pydantic's own message would quote all of a bad type, however long.
+    if (kind := raw.get("type")) not in TYPES:
+        raise InvalidEvent(f"type: {kind!a:.40} is not one of {', '.join(TYPES)}")
     try:
-        event: Event = _BY_TYPE[kind].__pydantic_validator__.validate_python(raw)
+        event: Event = _EVENT.validator.validate_python(raw)
     except ValidationError as error:
-        raise InvalidEvent(describe(error)) from None
+        raise InvalidEvent(describe(error, skip=1)) from None
     return event

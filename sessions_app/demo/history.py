@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from ullage.loose import Json
+from ullage.json_fields import Json
 
 DAYS = 60
 REQUESTS_EACH = 30

@@ -18,8 +18,8 @@ from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, STOPPING, writ
 from sessions_app.models import Scope, Token
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
 from ullage import wire
-from ullage.acp import Side, Translator
 from ullage.events import describe
+from ullage.sources.acp import Side, Translator
 
 _tokens = Reader("tokens")
 

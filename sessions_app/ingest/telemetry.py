@@ -13,9 +13,9 @@ from sessions_app.database import Table
 from sessions_app.ingest.batch import Batch
 from sessions_app.ingest.frames import Frame
 from sessions_app.ingest.submissions import Intake, Revoked, Sender, Submission
-from ullage.otlp import agents, traces
-from ullage.otlp.calls import Call, events_of
-from ullage.otlp.records import Record
+from ullage.sources.otlp import agents, traces
+from ullage.sources.otlp.calls import Call, events_of
+from ullage.sources.otlp.records import Record
 
 TRACE_MEMORY = timedelta(days=2)
 SPANS_REMEMBERED = 5_000

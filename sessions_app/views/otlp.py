@@ -25,7 +25,7 @@ from sessions_app.background import Reader, Unavailable
 from sessions_app.ingest.submissions import Revoked, Sender
 from sessions_app.ingest.telemetry import Export
 from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, writer
-from ullage.otlp import records
+from ullage.sources.otlp import records
 from ullage.wire import MAX_EXPORT_BYTES, MAX_EXPORT_RECORDS
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"

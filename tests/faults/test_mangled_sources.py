@@ -9,7 +9,7 @@ from sessions_app.ledger.audit import discrepancies
 from sessions_app.models import Session, Token
 from tests.support import DATA
 from tests.support.transcripts import CLAUDE, CODEX, INTERACTIVE, OLD_CODEX, sample, written
-from ullage.transcripts import files
+from ullage.sources.agents import start_reading
 
 JUNK = [
     None,
@@ -50,8 +50,8 @@ def test_junk_in_a_transcript_is_complained_of_and_never_ends_the_reading(folder
         for _ in range(60):
             damaged = mangled(rows, luck, 3 * len(rows))
             path = written(tmp_path / source.name, *damaged)
-            if mark := files.recognise(path):
-                json.dumps(list(files.read_on(path, mark, problems.append)))
+            if mark := start_reading(path):
+                json.dumps(list(mark.read(path, problems.append)))
                 assert (mark.offset, mark.lines) == (path.stat().st_size, len(rows))
     assert problems
 

@@ -4,8 +4,8 @@ import pytest
 
 from sessions_app.core.ledger import Counts
 from tests.support.recordings import RECORDINGS, frames
-from ullage.acp import Translator
-from ullage.acp.turn_usage import convert
+from ullage.sources.acp import Translator
+from ullage.sources.acp.turn_usage import convert
 
 WHOLE = Counts(4, 67_000, 1500)
 LAST_CALLS = Counts(4, 55_000, 1300)

@@ -7,7 +7,7 @@ from sessions_app.core.ledger import Counts
 from tests.support import DATA, event
 from tests.support.ledger import request
 from tests.support.meters import stamp
-from ullage import importer
+from ullage.commands import importer
 
 STATES = DATA / "run-states"
 

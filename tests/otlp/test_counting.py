@@ -17,7 +17,7 @@ from tests.support.ledger import Ledger, request
 from tests.support.otlp import call, logs, span, traces
 from tests.support.transcripts import CLAUDE as SAMPLE
 from tests.support.transcripts import A, B, C, events_in, sample
-from ullage.otlp import records
+from ullage.sources.otlp import records
 
 
 def export(ledger, body):

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from tests.support import eventually
-from ullage import Reporter, courier
-from ullage.home import Address, find_server, publish_local_server
+from ullage import Reporter
+from ullage.client import background_sender
+from ullage.client.home import Address, find_server, publish_local_server
 
 
 @pytest.fixture
@@ -88,7 +89,7 @@ def test_the_server_delivers_the_local_spool_when_it_starts(api):
 
 
 def test_shutting_down_tries_the_server_once_more(api, reporter_for, monkeypatch, caplog):
-    monkeypatch.setattr(courier, "FIRST_RETRY", 600)
+    monkeypatch.setattr(background_sender, "FIRST_RETRY", 600)
     reporter = reporter_for()
     reporter.usage_update("s", 1)
     eventually(lambda: "cannot report" in caplog.text)

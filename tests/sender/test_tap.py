@@ -106,5 +106,5 @@ def test_a_missing_agent_is_named(no_server):
 
 def test_the_tap_imports_no_django(no_server):
     imports = tap({**no_server, "PYTHONPROFILEIMPORTTIME": "1"}, "true").communicate()[1]
-    assert b"ullage.tap" in imports
+    assert b"ullage.commands.stdio_tap" in imports
     assert b"django" not in imports

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support import event
 from tests.support.meters import Meters
 from tests.support.recordings import EXPECTED, RECORDINGS, frames
-from ullage.acp import Translator
+from ullage.sources.acp import Translator
 
 
 def translate(name, **options):

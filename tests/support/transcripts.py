@@ -2,8 +2,7 @@ import json
 import shutil
 
 from tests.support import DATA
-from ullage.transcripts import files
-from ullage.transcripts.places import transcripts_in
+from ullage.sources.agents import records_in, start_reading
 
 SAMPLES = DATA / "transcripts"
 CLAUDE, INTERACTIVE = "claude_code_2.1.358", "claude_code_2.1.358_interactive"
@@ -12,7 +11,7 @@ A, B, C = (f"{c * 8}-0000-4000-8000-00000000000{n}" for n, c in enumerate("abc",
 
 
 def sample(name):
-    return transcripts_in([SAMPLES / name])
+    return [found.path for found in records_in([SAMPLES / name])]
 
 
 def copy_of(name, target):
@@ -21,9 +20,7 @@ def copy_of(name, target):
 
 def events_in(path):
     problems = []
-    events = [
-        e for some in files.read_on(path, files.recognise(path), problems.append) for e in some
-    ]
+    events = [e for some in start_reading(path).read(path, problems.append) for e in some]
     assert problems == []
     return events
 

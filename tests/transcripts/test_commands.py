@@ -21,7 +21,7 @@ from tests.support.transcripts import (
     reply,
     written,
 )
-from ullage.transcripts.places import transcripts_in
+from ullage.sources.agents import records_in
 
 STATUS = (SAMPLES / INTERACTIVE / "statusline.ndjson").read_text().splitlines()
 
@@ -54,7 +54,7 @@ def append(path, text):
 @pytest.mark.parametrize(("name", "expected"), [(CLAUDE, 161_210), (CODEX, 155_555)])
 def test_files_as_windows_saves_them_give_the_same_total(server, api, tmp_path, name, expected):
     folder = copy_of(name, tmp_path / "my [old] 100% 日本語")
-    for path in transcripts_in([folder]):
+    for path, _ in records_in([folder]):
         path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"\n", b"\r\n\r\n").strip())
     for _ in range(2):
         result = server.run("import", str(folder))

@@ -22,11 +22,11 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from ullage.budget import BudgetCheck
+from ullage.client.budget import BudgetCheck
+from ullage.client.reporter import Reporter
 from ullage.integrations.adk_compactions import CompactionWatch
 from ullage.names import joined
-from ullage.reporter import Reporter
-from ullage.saved import adk as saved
+from ullage.sources.saved_runs import adk as saved
 
 log = logging.getLogger("ullage")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from google.adk.sessions import Session
 
-from ullage.reporter import Reporter
-from ullage.saved import adk as saved
+from ullage.client.reporter import Reporter
+from ullage.sources.saved_runs import adk as saved
 
 WATCH_SECONDS = 300.0
 SCAN_SECONDS = 0.5

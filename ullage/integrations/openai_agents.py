@@ -12,10 +12,10 @@ from agents import AgentsException, RunConfig, RunState, add_trace_processor
 from agents.run_config import CallModelData, ModelInputData
 from agents.tracing import Span, Trace, TracingProcessor, get_current_span, get_current_trace
 
-from ullage.budget import BudgetCheck
+from ullage.client.budget import BudgetCheck
+from ullage.client.reporter import Reporter
 from ullage.names import joined
-from ullage.reporter import Reporter
-from ullage.saved import openai_agents as saved
+from ullage.sources.saved_runs import openai_agents as saved
 
 log = logging.getLogger("ullage")
 

@@ -1,5 +1,0 @@
-"""The Agent Client Protocol, translated into Ullage's events."""
-
-from ullage.acp.translator import Side, Translator
-
-__all__ = ["Side", "Translator"]

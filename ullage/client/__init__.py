@@ -1,0 +1,1 @@
+"""Getting events to the server: the reporter, its connection and its spool."""

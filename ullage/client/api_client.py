@@ -1,0 +1,38 @@
+"""Reading the JSON API from a command."""
+
+import httpx
+
+from ullage.client.connection import is_loopback
+from ullage.client.home import Address
+from ullage.json_fields import Json, mapping
+
+TIMEOUT_SECONDS = 10.0
+
+
+class Unanswered(Exception):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def ask(address: Address, path: str, **query: str) -> Json:
+    try:
+        reply = httpx.get(
+            f"{address.url.rstrip('/')}/api/v1/{path}",
+            params=query,
+            headers={"Authorization": f"Bearer {address.token}"},
+            timeout=TIMEOUT_SECONDS,
+            trust_env=not is_loopback(address.url),
+        )
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise Unanswered(f"cannot reach {address.url} ({error})") from None
+    try:
+        answer = mapping(reply.json())
+    except ValueError:
+        answer = {}
+    if reply.is_success and answer:
+        return answer
+    cause = (
+        answer.get("error") or f"{address.url} answered {reply.status_code}, and not as Ullage does"
+    )
+    raise Unanswered(cause, reply.status_code)

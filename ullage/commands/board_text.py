@@ -1,0 +1,90 @@
+"""The board in a terminal."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ullage.json_fields import Json
+from ullage.meter_text import agent_label, band, bar, money, percent_of, rough, turns
+
+_COLOURS = {"critical": "bold red", "high": "red", "raised": "yellow", "normal": "green"}
+_STATES = {"waiting": "bold yellow", "disconnected": "red", "working": ""}
+_STRIP = "{waiting} waiting on you · {near} near the limit · {disputed} disputed · {today} today"
+_DROPPED_FIRST = ("Source", "Model, agent", "Updated", "Tokens", "Cost", "Left")
+_LONGEST_NAME = 32
+
+
+def show(board: Json) -> None:
+    console, counts = Console(highlight=False), board["summary"]
+    if not console.is_terminal:
+        console.width = 1_000
+    today = " + ".join(money(Decimal(cost), name) for name, cost in counts["cost_today"].items())
+    today = "≥ " * counts["unpriced_today"] + (today or "$0.00")
+    console.print(_plain(_STRIP.format(**counts, today=today), console.width * 2))
+    if not board["items"]:
+        console.print("No session has reported in the last 24 hours. `ullage doctor` may say why.")
+        return
+
+    listed = {session["id"] for session in board["items"]}
+    rows = [_cells(session, session["parent"] in listed) for session in board["items"]]
+    widths = {name: max(len(name), *(row[name].cell_len for row in rows)) + 2 for name in rows[0]}
+    # Whole columns go, since a cut one could lose the very mark that matters.
+    for name in _DROPPED_FIRST:
+        if sum(widths.values()) - 2 > console.width:
+            del widths[name]
+    table = Table(*widths, box=None, pad_edge=False, header_style="dim")
+    for row in rows:
+        table.add_row(*(row[name] for name in widths))
+    console.print(table)
+    if board["more"]:
+        console.print(f"And {board['more']:,} more.")
+
+
+def _cells(session: Json, nested: bool) -> dict[str, Text]:
+    used, limit, left = session["used"], session["limit"], session["turns_left"]
+    context = Text()
+    if used is not None and limit["tokens"]:
+        percent = percent_of(used, limit["tokens"])
+        context = Text(f"{bar(used / limit['tokens'], 8)} {percent:>3}%", _COLOURS[band(percent)])
+    return {
+        "Session": _plain(
+            "└ " * nested + session["label"] + " (fork)" * bool(session["forked_from"]), 22
+        ),
+        "Source": _plain("" if nested else session["source"]),
+        "Model, agent": _plain(f"{session['model'] or ''} {agent_label(session['agent'] or '')}"),
+        "State": Text(session["state"], _STATES.get(session["state"], "dim")),
+        "Context": context,
+        "Tokens": Text(" / ".join("–" if n is None else rough(n) for n in (used, limit["tokens"]))),
+        "Limit": Text(limit["origin"] + " ⚠" * bool(limit["disputed"] or session["warnings"])),
+        "Left": Text(turns(left["low"], left["high"]) if left else ""),
+        "Cost": _plain(_cost(session["cost"])),
+        "Updated": Text(_age(session["read_at"] or session["updated_at"]), "dim"),
+    }
+
+
+def _cost(cost: Json) -> str:
+    if cost["estimated"]:
+        return (
+            f"{'≥' if cost['unpriced_models'] else '≈'} {money(Decimal(cost['estimated']), 'USD')}"
+        )
+    if cost["reported"]:
+        return money(Decimal(cost["reported"]), cost["currency"])
+    return "unpriced" if cost["unpriced_models"] else "–"
+
+
+def _age(moment: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"
+
+
+def _plain(text: str, width: int = _LONGEST_NAME) -> Text:
+    """Senders choose these names, and must not reach the terminal with them."""
+    shown = Text("".join(c if c.isprintable() else "?" for c in text.strip()))
+    shown.truncate(width, overflow="ellipsis")
+    return shown

@@ -1,0 +1,153 @@
+"""`ullage import`: finds transcripts and saved runs by their content and sends them."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from ullage import wire
+from ullage.client.batch_sender import BatchSender
+from ullage.client.connection import CONNECTION_ERRORS, Connection, Interrupted
+from ullage.client.home import configured_server, default_source
+from ullage.commands.logs import log_to_stderr
+from ullage.commands.progress import with_progress
+from ullage.events import InvalidEvent, describe, parse_event
+from ullage.json_fields import Json
+from ullage.sources.agents import files_in, start_reading
+from ullage.sources.saved_runs import adk, openai_agents
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+_FORMATS = (openai_agents, adk)
+
+
+class Unrecognised(ValueError):
+    pass
+
+
+@dataclass
+class FoundFiles:
+    runs: list[list[Json]] = field(default_factory=list)
+    skipped: list[Path] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    transcripts: list[Path] = field(default_factory=list)
+    """Read only as they are sent, since they can be large."""
+    requests: int = 0
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def import_files(paths: tuple[Path, ...]) -> None:
+    """Send Claude Code and Codex transcripts, OpenAI Agents run states and ADK sessions.
+
+    Importing twice, or on top of live reports, counts nothing twice.
+    """
+
+    log_to_stderr()
+    found = gather(paths)
+    try:
+        with closing(Connection(configured_server())) as connection:
+            send(found, connection, default_source())
+    except CONNECTION_ERRORS as error:
+        raise click.ClickException(f"cannot report ({error}); importing again is safe") from None
+    finally:
+        for problem in found.problems:
+            click.echo(f"ullage: {problem}", err=True)
+    imported = len(found.runs) + len(found.transcripts)
+    click.echo(
+        f"Files imported: {imported:,}. Skipped as something else: "
+        f"{len(found.skipped):,}. Unreadable: {len(found.problems):,}."
+    )
+    if found.transcripts:
+        click.echo(f"Transcripts: {len(found.transcripts):,}. Requests: {found.requests:,}.")
+    if found.problems or connection.rejections or not imported:
+        raise SystemExit(1)
+
+
+def gather(paths: Iterable[Path]) -> FoundFiles:
+    """A file that cannot be read costs only itself."""
+    found = FoundFiles()
+    for path, named_by_user in _files(paths):
+        try:
+            # A pipe can be read only once, so it can hold a saved run but not a transcript.
+            if path.is_file() and start_reading(path):
+                found.transcripts.append(path)
+            else:
+                found.runs.append(_read(path))
+        except Unrecognised as error:
+            if named_by_user:
+                found.problems.append(f"{path}: {error}")
+            else:
+                found.skipped.append(path)
+        except ValidationError as error:
+            found.problems.append(f"{path}: {describe(error)}")
+        except (OSError, ValueError, RecursionError) as error:
+            found.problems.append(f"{path}: {error}")
+    # Earlier checkpoints first, so that the later ones are seen to be forks of them.
+    found.runs.sort(key=lambda run: sum(len(event.get("requests", ())) for event in run[:2]))
+    return found
+
+
+def send(found: FoundFiles, connection: Connection, source: str) -> None:
+    for run in found.runs:
+        waiting = [json.dumps(event, separators=(",", ":")) for event in run]
+        while waiting:
+            del waiting[: connection.deliver(source, waiting)]
+    if found.transcripts:
+        try:
+            _send_transcripts(found, BatchSender(connection, source))
+        except Interrupted as interruption:
+            raise interruption.__cause__ or interruption from None
+
+
+def _send_transcripts(found: FoundFiles, sender: BatchSender) -> None:
+    for path in with_progress(found.transcripts):
+        try:
+            cursor = start_reading(path)
+            for events in cursor.read(path, found.problems.append) if cursor else ():
+                sender.add(events)
+        except OSError as error:
+            found.problems.append(f"{path}: {error.strerror}")
+    sender.settle()
+    found.requests = sender.requests
+
+
+def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+    for path in paths:
+        if path.is_dir():
+            yield from ((file, False) for file in files_in(path))
+        else:
+            yield path, True
+
+
+def _read(path: Path) -> list[Json]:
+    status, expected = path.stat(), path.suffix.lower() == ".json"
+    if status.st_size > MAX_FILE_BYTES:
+        raise (ValueError if expected else Unrecognised)(f"larger than {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        document = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise (ValueError if expected else Unrecognised)(f"not valid JSON: {error}") from None
+    kind = next(
+        (f for f in _FORMATS if isinstance(document, dict) and f.recognises(document)), None
+    )
+    if kind is None:
+        raise Unrecognised("not an OpenAI Agents run state or an ADK session, nor a transcript")
+
+    saved_at = datetime.fromtimestamp(status.st_mtime, UTC).isoformat()
+    events = []
+    for event in kind.translate(document):
+        text = json.dumps(event, sort_keys=True)
+        # An id from its content makes a second import change nothing.
+        events.append(
+            {"id": hashlib.sha256(text.encode()).hexdigest()[:32], "at": saved_at, **event}
+        )
+        parse_event(events[-1])
+        if len(text) > wire.MAX_EVENT_BYTES:
+            raise InvalidEvent(f"its list of requests is over {wire.MAX_EVENT_BYTES:,} bytes")
+    return events

@@ -1,0 +1,162 @@
+"""Reads agents' records, then follows them.
+
+The files are the spool. A bookmark is saved only once the server has acknowledged all before it.
+"""
+
+import fcntl
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import watchfiles
+
+from ullage.client.batch_sender import BatchSender
+from ullage.client.connection import CONNECTION_ERRORS, Connection
+from ullage.client.home import (
+    Address,
+    configured_server,
+    data_folder,
+    default_source,
+    private_folder,
+)
+from ullage.commands.progress import with_progress
+from ullage.names import digest
+from ullage.sources.agents import records_in, start_reading
+from ullage.sources.bookmarks import Bookmarks
+from ullage.sources.records.store import Cursor, RecordFile
+
+log = logging.getLogger("ullage")
+
+RETRY_SECONDS = 1.0
+RESCAN_SECONDS = 30.0
+"""For changes that the system does not announce, as on a network drive."""
+FILES_PER_SAVE = 100
+RUNNING = "watcher.lock"
+
+
+def watch(roots: Sequence[Path], announce: Callable[[str], None]) -> None:
+    with (private_folder(data_folder()) / RUNNING).open("a") as sign:
+        fcntl.flock(sign, fcntl.LOCK_SH)
+        _keep_following(roots, announce)
+
+
+def is_running() -> bool:
+    try:
+        with (data_folder() / RUNNING).open() as sign:
+            fcntl.flock(sign, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _keep_following(roots: Sequence[Path], announce: Callable[[str], None]) -> None:
+    trouble = ""
+    while True:
+        try:
+            address = configured_server()
+            with (
+                closing(Connection(address)) as connection,
+                closing(_bookmarks_for(address)) as bookmarks,
+            ):
+                trouble = ""
+                Follower(connection, bookmarks, roots).run(announce)
+        except (*CONNECTION_ERRORS, sqlite3.Error) as error:
+            if trouble != (trouble := str(error)):
+                log.warning("cannot report (%s); trying again, and nothing is lost", error)
+            time.sleep(RETRY_SECONDS)
+
+
+def _bookmarks_for(address: Address) -> Bookmarks:
+    # A token belongs to one database, so a new server gets the whole history.
+    name = digest(address.token, default_source())[:16]
+    return Bookmarks(data_folder() / "watch" / f"{name}.sqlite3")
+
+
+class Follower:
+    """Lasts as long as one connection."""
+
+    def __init__(self, connection: Connection, bookmarks: Bookmarks, roots: Sequence[Path]) -> None:
+        self._connection = connection
+        self._bookmarks = bookmarks
+        self._roots = [root.resolve() for root in roots]
+        self._seen: dict[Path, object] = {}
+        self._mid_turn: set[Path] = set()
+
+    def run(self, announce: Callable[[str], None]) -> None:
+        found = records_in(self._roots)
+        requests = self.read(with_progress(found))
+        where = ", ".join(map(str, self._present())) or f"{self._roots[0]} and the like, once made"
+        announce(f"Watching {where}. Transcripts: {len(found):,}. New requests: {requests:,}.")
+        while True:
+            self._follow(self._present())
+
+    def _present(self) -> list[Path]:
+        return [root for root in self._roots if root.exists()]
+
+    def _follow(self, present: list[Path]) -> None:
+        """Returns when a root appears or goes."""
+        if not present:
+            time.sleep(RETRY_SECONDS)
+            return
+        # A file that an editor replaces would take its own watch with it.
+        folders = {root if root.is_dir() else root.parent for root in present}
+        rescan_at = 0.0
+        for changes in watchfiles.watch(
+            *folders,
+            recursive=any(root.is_dir() for root in present),
+            watch_filter=None,
+            debounce=200,
+            step=20,
+            rust_timeout=500,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        ):
+            if not self._connection.is_open:
+                raise ConnectionError("the server went away")
+            changed = [Path(name) for name in sorted({name for _, name in changes})]
+            if time.monotonic() > rescan_at:
+                changed, rescan_at = present, time.monotonic() + RESCAN_SECONDS
+                for path in self._mid_turn:
+                    self._seen.pop(path, None)  # Reading it ends a turn that was abandoned.
+            self.read(records_in(p for p in changed if any(map(p.is_relative_to, present))))
+            if self._present() != present:
+                return
+
+    def read(self, files: Iterable[RecordFile]) -> int:
+        """Sends what is new in these files. Returns how many requests that was."""
+        moved: dict[Path, Cursor] = {}
+        with BatchSender(self._connection, default_source()) as sender:
+            for file in files:
+                if cursor := self._read_one(file, sender):
+                    moved[file.path] = cursor
+                if len(moved) >= FILES_PER_SAVE:
+                    sender.settle()
+                    self._bookmarks.save(moved)
+                    moved.clear()
+        self._bookmarks.save(moved)
+        return sender.requests
+
+    def _read_one(self, file: RecordFile, sender: BatchSender) -> Cursor | None:
+        path = file.path
+        try:
+            if self._seen.get(path) == (stamp := file.stamp()):
+                return None
+            is_new, self._seen[path] = path not in self._seen, stamp
+            cursor = self._bookmarks.get(path)
+            if not (cursor and cursor.still_holds(path)):
+                cursor = start_reading(path)
+            if cursor is None:
+                return None
+            if is_new and path not in self._mid_turn:
+                cursor.restate_turn()
+            for events in cursor.read(path, partial(log.warning, "%s")):
+                sender.add(events)
+        except OSError as error:
+            log.warning("cannot read %s: %s", path, error.strerror)
+            return None
+        (self._mid_turn.add if cursor.in_turn else self._mid_turn.discard)(path)
+        return cursor

@@ -1,0 +1,1 @@
+"""Translating what agents say and store into events: one module or folder for each."""

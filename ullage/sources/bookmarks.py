@@ -1,0 +1,38 @@
+"""How far each transcript has been read and acknowledged, kept between runs of the watcher."""
+
+import json
+import os
+import sqlite3
+from pathlib import Path
+
+from ullage.client.home import private_folder
+from ullage.sources.agents import STORES
+from ullage.sources.records.store import Cursor
+
+
+class Bookmarks:
+    """Losing them costs only time: reading a file again counts nothing twice."""
+
+    def __init__(self, path: Path) -> None:
+        private_folder(path.parent.parent)
+        private_folder(path.parent)
+        self._db = sqlite3.connect(path, timeout=10)
+        self._db.execute("CREATE TABLE IF NOT EXISTS bookmarks (path BLOB PRIMARY KEY, mark TEXT)")
+
+    def get(self, path: Path) -> Cursor | None:
+        found = self._db.execute("SELECT mark FROM bookmarks WHERE path = ?", (os.fsencode(path),))
+        for (stored,) in found.fetchall():
+            name, dumped = json.loads(stored)
+            return next((store.load(dumped) for store in STORES if store.name == name), None)
+        return None
+
+    def save(self, marks: dict[Path, Cursor]) -> None:
+        rows = [
+            (os.fsencode(path), json.dumps([cursor.store_name, cursor.dump()]))
+            for path, cursor in marks.items()
+        ]
+        with self._db:
+            self._db.executemany("REPLACE INTO bookmarks VALUES (?, ?)", rows)
+
+    def close(self) -> None:
+        self._db.close()

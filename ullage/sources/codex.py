@@ -1,0 +1,171 @@
+"""Codex's rollouts. Newer ones record each request, and older ones only running totals."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ullage.json_fields import Json, folder_name, mapping, text, tokens
+from ullage.names import digest, joined
+from ullage.sources.records.jsonl import JsonlStore
+from ullage.sources.records.parser import TranscriptParser, nudged, required
+
+AGENT = "codex"
+
+_TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+_RECORDS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
+_USAGE = {
+    "input": "input_tokens",
+    "output": "output_tokens",
+    "cache_read": "cached_input_tokens",
+    "cache_write": "cache_write_input_tokens",
+    "reasoning": "reasoning_output_tokens",
+}
+
+
+@dataclass
+class Codex(TranscriptParser):
+    store_name = "Codex"
+    marker = b'"payload"'
+
+    thread: str = ""
+    origin: str | None = None
+    """The thread whose history this file may begin with."""
+    eldest: str = ""
+    opening: Json = field(default_factory=dict)
+    """The `open` event, kept back until the thread has a turn of its own."""
+    turn: str = ""
+    turn_is_copied: bool = False
+    model: str | None = None
+    window: int = 0
+    named: str = ""
+    totals: Json = field(default_factory=dict)
+    request_is_recorded: bool = False
+    estimate: int = 0
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return "payload" in record and record.get("type") in _RECORDS
+
+    def feed(self, record: Json) -> None:
+        kind, payload = record.get("type"), mapping(record.get("payload"))
+        if kind == "session_meta":
+            self._identify(payload, self._time_of(record))
+        elif not self.session and self.recognises(record):
+            # With its first line lost, the file's name still ends in the thread's id.
+            self._identify({"id": self.stem[-36:]}, self._time_of(record))
+        match payload.get("type") if kind == "event_msg" else kind:
+            case "task_started" | "turn_started":
+                self._start(payload, self._time_of(record))
+            case "turn_context":
+                self.model = text(payload.get("model")) or self.model
+                self._name(self._time_of(record))
+            case "token_usage_record":
+                self._record(payload, self._time_of(record))
+            case "token_count" if info := mapping(payload.get("info")):
+                self._count(info, self._time_of(record), has_records="ordinal" in record)
+            case "compacted" if self.session and not (self.turn_is_copied or self.opening):
+                self._emit("compaction", self._time_of(record))
+            case "task_complete" | "turn_complete":
+                self._end_turn(
+                    self._time_of(record), "failed" if payload.get("error") else "completed"
+                )
+            case "turn_aborted":
+                self._end_turn(self._time_of(record), "cancelled")
+
+    def _identify(self, meta: Json, at: str) -> None:
+        # Any but the first is an ancestor's, copied with its history.
+        self.eldest = required(meta, "id")
+        if self.session:
+            return
+        self.session = self.thread = self.eldest
+        self.origin = text(meta.get("forked_from_id"))
+        spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+        parent = text(spawn.get("parent_thread_id") or meta.get("parent_thread_id"))
+        if parent and (root := text(meta.get("session_id"))):
+            self.session, parent = (_as_in_acp(root, one) for one in (self.thread, parent))
+        self.eldest = self.origin or self.thread
+        self.origin = parent or self.origin
+        self.opening = {
+            "at": at,
+            "agent": AGENT,
+            "provider": text(meta.get("model_provider")),
+            "project": folder_name(meta.get("cwd")),
+            "parent" if parent else "forked_from": self.origin,
+        }
+
+    def _start(self, payload: Json, at: str) -> None:
+        self.turn = text(payload.get("turn_id")) or ""
+        # Copies get new timestamps, but a turn's id tells when it really began.
+        dated = all(map(_TIME_ORDERED_ID.fullmatch, (self.turn, self.thread)))
+        self.turn_is_copied = bool(self.origin) and dated and self.turn[:13] < self.thread[:13]
+        self.window = tokens(payload, "model_context_window") or self.window
+        if not self.turn_is_copied:
+            self._open()
+            self._end_turn(at, "cancelled")
+            self._begin_turn(at)
+
+    def _open(self) -> None:
+        if self.opening:
+            self._emit("open", **self.opening)
+            self.opening = {}
+
+    def _name(self, at: str) -> None:
+        if not self.turn_is_copied and self.named != (name := f"{self.model} {self.window}"):
+            self.named = name
+            self._open()
+            self._emit("configure", at, model=self.model, agent_size=self.window or None)
+
+    def _record(self, payload: Json, at: str) -> None:
+        self.request_is_recorded = True
+        call = {"request": required(payload, "response_id"), **_counts(payload.get("usage"))}
+        call["model"] = text(payload.get("model")) or self.model
+        self._spend(call, at, copied=payload.get("thread_id") not in (None, self.thread))
+
+    def _count(self, info: Json, at: str, *, has_records: bool) -> None:
+        last, totals = mapping(info.get("last_token_usage")), _counts(info.get("total_token_usage"))
+        counts, risen = _counts(last), totals != self.totals
+        self.totals = totals
+        if not counts["input"]:
+            self._read_estimate(tokens(last, "total_tokens"), at)
+        elif risen:
+            if not (has_records or self.request_is_recorded):
+                # The same in every file that holds a copy of this request.
+                scope = self.turn if len(self.turn) >= 32 else (self.eldest, self.turn)
+                key = digest(scope, totals["input"], totals["output"])
+                call = {"request": f"codex-{key}", **counts, "model": self.model}
+                self._spend(call, at, copied=self.turn_is_copied)
+            self.request_is_recorded = False
+            self.window = tokens(info, "model_context_window") or self.window
+            self._name(at)
+
+    def _read_estimate(self, used: int, at: str) -> None:
+        """After a compaction: a reading, and nothing spent."""
+        if used and used != self.estimate and not (self.turn_is_copied or self.opening):
+            self.estimate = used
+            self._emit("usage_update", at, used=used)
+
+    def _spend(self, call: Json, at: str, *, copied: bool) -> None:
+        if not copied:
+            self._open()
+            self._spent(call, at)
+        elif self.origin:
+            # As of before the fork, whatever time the copy was given.
+            self._restore(self.origin, call, nudged(self.opening.get("at", at), -1))
+
+
+def _counts(usage: object) -> Json:
+    return {name: tokens(mapping(usage), spelling) for name, spelling in _USAGE.items()}
+
+
+def _as_in_acp(root: str, thread: str) -> str:
+    """Codex's ACP adapter names subagents so, and a tap must arrive at the same session."""
+    return root if thread == root else joined(f"{root}:subagent:{thread}")
+
+
+def _folders() -> list[Path]:
+    root = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [root / "sessions", root / "archived_sessions"]
+
+
+STORE = JsonlStore(Codex, _folders)

@@ -1,0 +1,112 @@
+"""What the parsers of transcripts share. No I/O.
+
+Events are built field by field, so nothing leaves that is not named in a parser.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import ClassVar
+
+from ullage.json_fields import Json, text
+from ullage.names import digest
+from ullage.wire import MAX_NAME_LENGTH
+
+COPIES_PER_EVENT = 500
+
+
+@dataclass
+class TranscriptParser(ABC):
+    """Follows one file. Its fields are plain JSON, so that a watcher can save them and go on."""
+
+    store_name: ClassVar[str]
+    marker: ClassVar[bytes] = b""
+    """Is in every line that `recognises` accepts, so that other lines need not be parsed."""
+
+    stem: str
+    """The file's name without its suffix."""
+    session: str = ""
+    latest: str = ""
+    """The newest time in the file so far."""
+    in_turn: bool = False
+    events: list[Json] = field(default_factory=list)
+
+    @staticmethod
+    @abstractmethod
+    def recognises(record: Json) -> bool: ...
+
+    @abstractmethod
+    def feed(self, record: Json) -> None:
+        """Raises `ValueError` for a record that should be read and cannot be."""
+
+    def take_events(self) -> list[Json]:
+        events, self.events = self.events, []
+        return events
+
+    def pause(self) -> None:  # noqa: B027
+        """Called at the end of the file, which may still grow."""
+
+    def restate_turn(self) -> None:
+        """The server marked it as disconnected when the last watcher's socket ended."""
+        if self.in_turn:
+            self._begin_turn(self.latest)
+            del self.events[-1]["id"]
+
+    def abandon_turn(self) -> None:
+        """The file has long been silent, so the agent was stopped in mid-turn."""
+        self._end_turn(self.latest, "cancelled")
+
+    def _time_of(self, record: Json) -> str:
+        """In a form that sorts as text."""
+        try:
+            moment = datetime.fromisoformat(record["timestamp"])
+            at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise ValueError("timestamp is not a date and time") from None
+        if not 1971 <= at.year < 9999:
+            raise ValueError("timestamp is out of range")
+        stamp = at.isoformat(timespec="microseconds")
+        self.latest = max(self.latest, stamp)
+        return stamp
+
+    def _begin_turn(self, at: str) -> None:
+        self._emit("state", at, state="working")
+        self.in_turn = True
+
+    def _end_turn(self, at: str, outcome: str) -> None:
+        if self.in_turn:
+            self._emit("state", at, state="idle", outcome=outcome)
+            self.in_turn = False
+
+    def _emit(self, kind: str, at: str, session: str = "", **values: object) -> None:
+        given = {name: value for name, value in values.items() if value is not None}
+        event = {"type": kind, "session": session or self.session, "at": at, **given}
+        if kind != "aggregate":
+            event["id"] = digest(event)
+        self.events.append({**event, "secondhand": True})
+
+    def _spent(self, call: Json, at: str) -> None:
+        """It needs no id of its own: the ledger knows a repeat."""
+        if max(len(call["request"]), len(call["model"] or "")) > MAX_NAME_LENGTH:
+            raise ValueError(f"its id or its model is longer than {MAX_NAME_LENGTH} characters")
+        event = {"type": "request", "session": self.session, "at": at, "secondhand": True}
+        self.events.append(event | call)
+
+    def _restore(self, owner: str, call: Json, at: str) -> None:
+        """Another session's request, which counts only if its own file is missing."""
+        last = self.events[-1] if self.events else {}
+        if last.get("session") != owner or not 0 < len(last.get("requests", ())) < COPIES_PER_EVENT:
+            self._emit("aggregate", at, owner, requests=[])
+        self.events[-1]["requests"].append({**call, "at": at})
+        self.events[-1]["at"] = max(self.events[-1]["at"], at)
+
+
+def nudged(at: str, microseconds: int) -> str:
+    moment = datetime.fromisoformat(at) + timedelta(microseconds=microseconds)
+    return moment.isoformat(timespec="microseconds")
+
+
+def required(fields: Json, name: str) -> str:
+    if value := text(fields.get(name)):
+        return value
+    raise ValueError(f"{name} is missing")

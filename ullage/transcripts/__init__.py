@@ -1,1 +1,0 @@
-"""The files in which Claude Code and Codex record their sessions, read as events."""
