@@ -2,15 +2,16 @@
 
 import os
 import secrets
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from sessions_app.addresses import has_host
+from sessions_app.core.urls import has_host
 from ullage.client.home import data_folder, private_folder, write_private
 
 
@@ -19,17 +20,18 @@ def text(name: str) -> str:
 
 
 def names(name: str) -> list[str]:
-    return [item.strip() for item in text(name).split(",") if item.strip()]
+    return list(filter(None, environ.Env.parse_value(text(name), [str.strip])))
 
 
 def whole_number(name: str, example: int, *, least: int = 0, most: int) -> int | None:
     if not text(name):
         return None
-    if not (text(name).isdecimal() and least <= int(text(name)) <= most):
-        raise ImproperlyConfigured(
-            f"{name} must be a whole number, such as {example}, not {text(name)!r}"
-        )
-    return int(text(name))
+    with suppress(ValueError):
+        if least <= (number := environ.Env.parse_value(text(name), int)) <= most:
+            return cast(int, number)
+    raise ImproperlyConfigured(
+        f"{name} must be a whole number, such as {example}, not {text(name)!r}"
+    )
 
 
 def redis_url(name: str) -> str:
@@ -54,10 +56,11 @@ def origin(name: str) -> str:
 
 def import_paths(name: str) -> dict[str, str]:
     """`kind=package.module.Class`, with commas between."""
-    pairs = [item.partition("=") for item in names(name)]
-    if not all(kind and path for kind, _, path in pairs):
-        raise ImproperlyConfigured(f"{name} must look like mykind=my_package.probes.MyProbe")
-    return {kind.strip(): path.strip() for kind, _, path in pairs}
+    with suppress(ValueError):
+        pairs = environ.Env.parse_value(",".join(names(name)), dict)
+        if all(kind and path for kind, path in pairs.items()):
+            return {kind.strip(): path.strip() for kind, path in pairs.items()}
+    raise ImproperlyConfigured(f"{name} must look like mykind=my_package.probes.MyProbe")
 
 
 def home_and_secret() -> tuple[Path, str]:

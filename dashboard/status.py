@@ -42,7 +42,8 @@ def _local(zone: str) -> Json:
 
     from sessions_app.api.board import BoardOut
     from sessions_app.management.base import find_user
+    from sessions_app.models.viewer import Viewer
 
     with bootstrap.plain_errors():
-        board = BoardOut.of(find_user(None), zone)
+        board = BoardOut.of(Viewer.of(find_user(None)), zone)
     return dict(json.loads(json.dumps(board, cls=NinjaJSONEncoder)))

@@ -1,20 +1,18 @@
+from typing import cast
+
 from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import URLPattern, path
 from django.views.generic import RedirectView
 
-from sessions_app.api import api
-from sessions_app.views import (
-    accounts,
-    alerts,
-    connect,
-    members,
-    metrics,
-    otlp,
-    providers,
-    sessions,
-    usage,
-)
+from sessions_app.api import api, metrics
+from sessions_app.ingest import otlp
+from sessions_app.views import accounts, alerts, connect, members, providers, sessions, usage
+
+api_urls = api.urls
+for route in api_urls[0]:
+    login_not_required(cast(URLPattern, route).callback)  # The API does its own checking.
 
 urlpatterns = [
     path("", sessions.board, name="board"),
@@ -48,13 +46,13 @@ urlpatterns = [
     path("providers/<int:pk>/model/probe/", providers.probe_model, name="model-probe"),
     path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("login/link/", accounts.LinkSignIn.as_view(), name="login-link"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    path("logout/", login_not_required(LogoutView.as_view()), name="logout"),
     path("password/", accounts.password, name="password"),
     path("healthz", accounts.health),
-    path("favicon.ico", RedirectView.as_view(url="/static/icon.svg")),
+    path("favicon.ico", login_not_required(RedirectView.as_view(url="/static/icon.svg"))),
     path("v1/traces", otlp.traces),
     path("v1/logs", otlp.logs),
     path("v1/metrics", otlp.metrics),
-    path("api/v1/", api.urls),
+    path("api/v1/", api_urls),
     path("admin/", admin.site.urls),
 ]

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from sesame.utils import get_query_string
 
-from sessions_app.database import lock_writes
+from sessions_app.db.locks import lock_writes
 from sessions_app.models import Scope, Token
 from ullage.client.home import Address, local_server, publish_local_server
 

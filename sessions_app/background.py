@@ -3,49 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from sessions_app.db.errors import Unavailable
 
 log = logging.getLogger(__name__)
-
-Value = TypeVar("Value")
-
-
-class Unavailable(Exception):
-    """The work was not done, and may be asked for again."""
-
-
-def hang_up(error: Exception) -> str:
-    """Close this thread's connection, so that its next work opens another. Returns the cause."""
-    connection.close()
-    first_line = str(error).partition("\n")[0]
-    return f"the database is unavailable ({first_line})"
-
-
-class Reader:
-    """A thread with its own database connection.
-
-    Channels runs every consumer's queries on one shared thread, where one slow call stalls all.
-    """
-
-    def __init__(self, name: str) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix=f"ullage-{name}")
-
-    async def call(self, work: Callable[[], Value]) -> Value:
-        return await asyncio.wrap_future(self._thread.submit(self._run, work))
-
-    def wait_for(self, work: Callable[[], Value]) -> Value:
-        return self._thread.submit(self._run, work).result()
-
-    @staticmethod
-    def _run(work: Callable[[], Value]) -> Value:
-        try:
-            return work()
-        except (OperationalError, InterfaceError) as error:
-            raise Unavailable(hang_up(error)) from None
 
 
 class Tasks:

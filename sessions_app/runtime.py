@@ -12,15 +12,14 @@ from django.urls import reverse
 from sessions_app.alerts import sweep
 from sessions_app.alerts.delivery import Dispatcher
 from sessions_app.background import Tasks, repeat
-from sessions_app.ingest import presence
-from sessions_app.ingest.batch import Changes
 from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
-from sessions_app.ingest.retention import thin_old_readings
-from sessions_app.ingest.telemetry import forget_old_traces
-from sessions_app.ingest.writer import writer
+from sessions_app.jobs.probing import Resolver
+from sessions_app.jobs.retention import forget_old_traces, thin_old_readings
 from sessions_app.limits import catalog
-from sessions_app.limits.resolver import Resolver
 from sessions_app.live.hub import hub
+from sessions_app.writing import presence
+from sessions_app.writing.changes import Changes
+from sessions_app.writing.writer import writer
 
 REVOCATION_CHECK_SECONDS = 1.0
 RETENTION_SECONDS = 3600.0

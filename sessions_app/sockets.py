@@ -10,7 +10,7 @@ from channels.consumer import get_handler_name
 from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 
-from sessions_app.background import Unavailable
+from sessions_app.db.errors import Unavailable
 
 # Daphne lets an application close only with 1000 or 3000-4999.
 CLOSE_UNAUTHORISED = 4401

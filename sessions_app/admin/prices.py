@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
 
-from sessions_app.ledger.audit import reprice
+from sessions_app.jobs.repricing import reprice
 from sessions_app.models import Price
 
 

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
 
-from sessions_app.forms import ProviderForm
 from sessions_app.models import Override, Provider
+from sessions_app.pages.forms import ProviderForm
 
 
 @admin.register(Provider)

@@ -15,10 +15,12 @@ from django.db.models import Min
 from django.utils import timezone
 
 from sessions_app.alerts import apprise_client
-from sessions_app.background import Reader, Tasks, repeat
-from sessions_app.ingest.batch import Batch, Changes
-from sessions_app.ingest.writer import writer
+from sessions_app.background import Tasks, repeat
+from sessions_app.db.thread import DatabaseThread
 from sessions_app.models import Delivery
+from sessions_app.writing.changes import Changes
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import writer
 
 POLL_SECONDS = 1.0
 BACKOFF_SECONDS = (2, 10, 60, 300, 1800, 7200)
@@ -30,7 +32,7 @@ class Dispatcher:
     """One attempt at a time for each destination, so that a dead one delays only itself."""
 
     def __init__(self) -> None:
-        self._reader = Reader("deliveries")
+        self._database = DatabaseThread("deliveries")
         self._wake = asyncio.Event()
         self._attempts = Tasks()
         self._busy: set[int] = set()
@@ -43,7 +45,7 @@ class Dispatcher:
         await repeat(self._step, POLL_SECONDS, self._wake)
 
     async def _step(self) -> None:
-        for delivery in await self._reader.call(partial(_due, set(self._busy))):
+        for delivery in await self._database.call(partial(_due, set(self._busy))):
             self._busy.add(delivery.destination_id)
             self._attempts.start(self._attempt(delivery))
 
@@ -63,21 +65,21 @@ def _due(busy: set[int]) -> list[Delivery]:
     return list(Delivery.objects.filter(pk__in=oldest).select_related("alert", "destination"))
 
 
-def claim(delivery: Delivery, batch: Batch) -> bool:
+def claim(delivery: Delivery, work: UnitOfWork) -> bool:
     as_read = Delivery.objects.filter(
-        pk=delivery.pk, attempts=delivery.attempts, due_at__lte=batch.now
+        pk=delivery.pk, attempts=delivery.attempts, due_at__lte=work.now
     )
-    return bool(as_read.update(attempts=delivery.attempts + 1, due_at=batch.now + CLAIM_LASTS))
+    return bool(as_read.update(attempts=delivery.attempts + 1, due_at=work.now + CLAIM_LASTS))
 
 
-def _settle(delivery: Delivery, error: str, batch: Batch) -> None:
+def _settle(delivery: Delivery, error: str, work: UnitOfWork) -> None:
     waits = BACKOFF_SECONDS[delivery.attempts :] if error else ()
     Delivery.objects.filter(pk=delivery.pk).update(
         error=error,
-        sent_at=None if error else batch.now,
-        due_at=batch.now + timedelta(seconds=waits[0]) if waits else None,
+        sent_at=None if error else work.now,
+        due_at=work.now + timedelta(seconds=waits[0]) if waits else None,
     )
-    batch.changes.alerts = True
+    work.changes.alerts = True
 
 
 async def _on_own_thread(send: Callable[[], str]) -> str:

@@ -1,27 +1,22 @@
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 from ninja.errors import HttpError
-from ninja.security import HttpBearer, SessionAuth
+from ninja.security import SessionAuth
 
+from sessions_app.ingest.auth import TokenAuth as ScopedToken
 from sessions_app.models import Scope, Token
+from sessions_app.models.viewer import Viewer
 
-NO_TOKEN = "send a valid token as `Authorization: Bearer TOKEN`"
 
-
-class TokenAuth(HttpBearer):
+class TokenAuth(ScopedToken):
     def __init__(self, *scopes: Scope, staff: bool = False) -> None:
-        super().__init__()
-        self._scopes = scopes
+        super().__init__(*scopes)
         self._staff = staff
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
-        for scope in self._scopes:
-            if found := Token.objects.allowing(scope).find(token):
-                _require_staff(found.user, self._staff)
-                return found
-        if Token.objects.usable().find(token):
-            raise HttpError(403, f"the token needs the {self._scopes[0]} scope")
-        return None
+        if found := super().authenticate(request, token):
+            _require_staff(found.user, self._staff)
+        return found
 
 
 class SignedIn(SessionAuth):
@@ -40,11 +35,10 @@ class SignedIn(SessionAuth):
 
 
 def _require_staff(user: User, required: bool) -> None:
-    if required and not user.is_staff:
+    if required and not Viewer.of(user).may_administer:
         raise HttpError(403, "only staff may see this")
 
 
-INGEST = TokenAuth(Scope.INGEST)
 READ = [TokenAuth(Scope.READ), SignedIn()]
 ANY_TOKEN = TokenAuth(Scope.INGEST, Scope.READ)
 # An agent holds an ingest token, and must not be able to lift its own budget.
@@ -53,19 +47,10 @@ STAFF_TOKEN = TokenAuth(Scope.ADMIN, staff=True)
 ADMIN = [STAFF_TOKEN, SignedIn(staff=True)]
 
 
-def require(check: TokenAuth, request: HttpRequest) -> Token:
-    """For a view outside the API."""
-    token: Token | None = check(request)
-    if token is None:
-        raise HttpError(401, NO_TOKEN)
-    return token
-
-
-def token_of(request: HttpRequest) -> Token:
-    token: Token = request.auth  # type: ignore[attr-defined]
-    return token
-
-
 def user_of(request: HttpRequest) -> User:
     caller: Token | User = request.auth  # type: ignore[attr-defined]
     return caller.user if isinstance(caller, Token) else caller
+
+
+def viewer_of(request: HttpRequest) -> Viewer:
+    return Viewer.of(user_of(request))

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Router
@@ -11,9 +10,10 @@ from pydantic import BaseModel
 from sessions_app.api import auth
 from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
+from sessions_app.ingest.auth import token_of
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
-from sessions_app.models.ownership import owner_of
+from sessions_app.models.viewer import Viewer
 from sessions_app.pages.board import Board, Filters
 from ullage.events import Name
 
@@ -37,8 +37,8 @@ class BoardOut(BaseModel):
     next: None = None
 
     @classmethod
-    def of(cls, viewer: User, zone: str) -> "BoardOut":
-        board = Board(owner_of(viewer), Filters(), zone)
+    def of(cls, viewer: Viewer, zone: str) -> "BoardOut":
+        board = Board(viewer, Filters(), zone)
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
         subagents = Subagents(sessions)
@@ -72,13 +72,13 @@ class SenderOut(BaseModel):
 @router.get("/board", auth=auth.READ, response=BoardOut)
 def board(request: HttpRequest, tz: Zone = "UTC") -> BoardOut:
     """Its first page, in its order."""
-    return BoardOut.of(auth.user_of(request), tz)
+    return BoardOut.of(auth.viewer_of(request), tz)
 
 
 @router.get("/sender", auth=auth.ANY_TOKEN, response=SenderOut)
 def sender(request: HttpRequest, source: Name = "") -> SenderOut:
     """What the server knows of this token, and of its user's sessions from a source."""
-    token = auth.token_of(request)
+    token = token_of(request)
     sessions = Session.objects.filter(user=token.user, source=source or token.name)
     return SenderOut(
         user=token.user.username,

@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from sessions_app.api import auth
 from sessions_app.api.schemas import BudgetOut
 from sessions_app.api.sessions import find_session
+from sessions_app.ingest.auth import token_of
 from sessions_app.ledger import budgets
 from sessions_app.models import Session
+from sessions_app.writing import housekeeping
 from ullage.events import Identifier, Name
 from ullage.wire import MAX_COST
 
@@ -33,7 +35,7 @@ class Decision(BaseModel):
 @router.get("/budget", auth=auth.ANY_TOKEN, response=Decision)
 def may_continue(request: HttpRequest, session: Identifier, source: Name = "") -> Decision:
     """For one of the token's user's sessions. One that is unknown has no budget."""
-    token = auth.token_of(request)
+    token = token_of(request)
     found = Session.objects.filter(user=token.user, source=source or token.name, name=session)
     reason = budgets.reason_to_stop(found.first())
     return Decision(stop=reason is not None, reason=reason)
@@ -42,5 +44,5 @@ def may_continue(request: HttpRequest, session: Identifier, source: Name = "") -
 @router.put("/sessions/{id}/budget", auth=auth.MANAGE, response=BudgetOut | None)
 def set_budget(request: HttpRequest, id: str, caps: Caps) -> BudgetOut | None:
     """Replaces the budget. With neither cap, removes it."""
-    budgets.set_budget(find_session(request, id).pk, caps.tokens, caps.cost, caps.currency)
+    housekeeping.set_budget(find_session(request, id).pk, caps.tokens, caps.cost, caps.currency)
     return BudgetOut.of(budgets.standing(find_session(request, id)))

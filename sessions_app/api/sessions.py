@@ -9,10 +9,10 @@ from sessions_app.api import auth
 from sessions_app.api.paging import Page, Paging
 from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
-from sessions_app.ingest import housekeeping
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
 from sessions_app.models.sessions import SessionQuerySet
+from sessions_app.writing import housekeeping
 from ullage.events import Name, Title
 
 router = Router(tags=["sessions"], auth=auth.READ)
@@ -111,5 +111,5 @@ def find_session(request: HttpRequest, id: str) -> Session:
 
 
 def _visible(request: HttpRequest) -> SessionQuerySet:
-    visible = Session.objects.visible_to(auth.user_of(request))
+    visible = Session.objects.visible_to(auth.viewer_of(request))
     return visible.select_related("user", "budget", "forked_from", "limit_entry__provider")

@@ -5,12 +5,11 @@ from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router, Schema
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from sessions_app import zones
 from sessions_app.api import auth, export
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, Counts
 from sessions_app.ledger.report import LABELS, GroupBy, Line, Slice, UsageReport
-from sessions_app.models.ownership import owner_of
+from sessions_app.pages import zones
 from ullage.events import Name
 
 router = Router(tags=["usage"], auth=auth.READ)
@@ -91,7 +90,7 @@ class UsageOut(Qualities):
 def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | StreamingHttpResponse:
     """From `since` up to, and not including, `until`. Days are those of `tz`."""
     report = UsageReport(
-        auth.user_of(request),
+        auth.viewer_of(request),
         query.group_by,
         query.since,
         query.until,
@@ -114,7 +113,7 @@ def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | Streamin
 @router.get("/usage/export")
 def export_usage(request: HttpRequest, query: Query[SliceQuery]) -> StreamingHttpResponse:
     """Every request, turn, reported cost and unattributed share that the report adds up."""
-    chosen = Slice(owner_of(auth.user_of(request)), query.since, query.until, query.labels)
+    chosen = Slice(auth.viewer_of(request), query.since, query.until, query.labels)
     write = export.as_csv if query.format == "csv" else export.as_json
     return write(
         "ullage-usage", export.LEDGER_COLUMNS, export.ledger_rows(chosen, zones.named(query.tz))

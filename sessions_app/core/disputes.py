@@ -1,21 +1,22 @@
 """Plain sentences on what a disputed limit will lead to."""
 
-from dataclasses import dataclass
+from typing import Protocol
 
 from sessions_app.core.ladder import Limit
 
 
-@dataclass(frozen=True, slots=True)
-class Conduct:
-    """How a kind of server treats a prompt that is too long, and how its window is raised."""
+class ServerConduct(Protocol):
+    """What a probe knows of its kind of server. `ullage.probes.Conduct` describes the fields."""
 
-    label: str = "the server"
-    cuts_silently: bool = False
-    remedy: str = "Raise the server's window to {tokens}, or lower the agent's."
-    """`{tokens}` stands for the window that the agent wants."""
+    @property
+    def label(self) -> str: ...
+    @property
+    def cuts_silently(self) -> bool: ...
+    @property
+    def remedy(self) -> str: ...
 
 
-def explain(limit: Limit, used: int | None, conduct: Conduct) -> list[str]:
+def explain(limit: Limit, used: int | None, conduct: ServerConduct) -> list[str]:
     agent = limit.candidates.get("agent", 0)
     served = limit.candidates.get("served")
     advertised = limit.candidates.get("advertised")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from sessions_app.core.effects import Effect
 from sessions_app.core.forecast import TURNS_KEPT
 from sessions_app.core.meter import Compacted, Meter
-from sessions_app.core.signals import Effect
 from ullage.events import Compaction
 
 TREND_POINTS = 30

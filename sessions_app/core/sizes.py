@@ -7,8 +7,8 @@ switch. So the sizes in force before a switch are suspect until the agent proves
 from dataclasses import replace
 from typing import Literal
 
+from sessions_app.core.effects import Effect, Remember, Verdict
 from sessions_app.core.meter import Meter, Suspicion
-from sessions_app.core.signals import Effect, Remember, Verdict
 from ullage.events import UsageUpdate
 
 

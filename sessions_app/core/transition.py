@@ -12,31 +12,28 @@ from datetime import datetime
 from decimal import Decimal
 
 from sessions_app.core import growth, sizes
+from sessions_app.core.effects import Charged, Effect, LookUp, ModelInUse, Superseded, Verdict
 from sessions_app.core.ladder import Facts, decide
+from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
 from sessions_app.core.meter import Compacted, Meter
 from sessions_app.core.ordering import CLOCK_TOLERANCE as CLOCK_TOLERANCE
 from sessions_app.core.ordering import is_older, newest
-from sessions_app.core.signals import (
-    Charged,
+from sessions_app.core.server_events import (
     Correction,
-    Effect,
     Forked,
     LookedUp,
-    LookUp,
-    ModelInUse,
     RequestGrew,
     Restored,
     SenderVanished,
-    Signal,
-    Superseded,
-    Verdict,
+    ServerEvent,
 )
-from sessions_app.core.steering import inherit, select, steer
 from ullage import events
 from ullage.events import Event, InvalidEvent
 
 
-def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Meter, list[Effect]]:
+def transition(
+    meter: Meter, event: Event | ServerEvent, now: datetime
+) -> tuple[Meter, list[Effect]]:
     """Raises `InvalidEvent` for an event that this meter cannot take."""
     draft = meter.copy()
     effects: list[Effect] = []
@@ -65,7 +62,7 @@ def transition(meter: Meter, event: Event | Signal, now: datetime) -> tuple[Mete
         case events.Compaction():
             effects = _compact(draft, event, now)
         case _:
-            effects = steer(draft, event, now)
+            effects = apply_lifecycle(draft, event, now)
     return draft, effects
 
 

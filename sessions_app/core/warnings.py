@@ -1,6 +1,6 @@
 """Plain sentences on harm that a session is in, whether or not its limit is disputed."""
 
-from sessions_app.core.disputes import Conduct
+from sessions_app.core.disputes import ServerConduct
 from sessions_app.core.meter import Meter
 
 AT_THE_LIMIT = 0.9
@@ -8,7 +8,7 @@ AT_THE_LIMIT = 0.9
 COMPACTS_SOON = "compacts soon"
 
 
-def warnings(meter: Meter, conduct: Conduct) -> dict[str, str]:
+def warnings(meter: Meter, conduct: ServerConduct) -> dict[str, str]:
     """By a short label for each."""
     used, limit, served = meter.used or 0, meter.limit.tokens, meter.facts.served
     found: dict[str, str] = {}

@@ -6,7 +6,7 @@ import random
 import uuid
 from dataclasses import dataclass, field
 
-from sessions_app.background import Reader
+from sessions_app.db.thread import DatabaseThread
 from sessions_app.demo import history, pretend_provider
 from sessions_app.models import LimitEntry, Provider
 from ullage import Reporter
@@ -83,14 +83,14 @@ class Actor:
         self.report()
 
 
-async def _corrected(actor: Actor, database: Reader) -> None:
+async def _corrected(actor: Actor, database: DatabaseThread) -> None:
     """The agent's 128,000 stands until the slow provider answers."""
     while True:
         await _work_until_next_scene(actor, database)
         actor.open()
 
 
-async def _switched(actor: Actor, database: Reader) -> None:
+async def _switched(actor: Actor, database: DatabaseThread) -> None:
     """The model changes while a probe is out, so that probe's answer is dropped."""
     first = actor.model
     while True:
@@ -102,7 +102,7 @@ async def _switched(actor: Actor, database: Reader) -> None:
         actor.open()
 
 
-async def _work_until_next_scene(actor: Actor, database: Reader) -> None:
+async def _work_until_next_scene(actor: Actor, database: DatabaseThread) -> None:
     work = asyncio.create_task(actor.work())
     await asyncio.sleep(SCENE_SECONDS)
     work.cancel()
@@ -123,7 +123,7 @@ def _register_providers(url: str) -> None:
 
 async def start_demo() -> None:
     logging.getLogger("ullage").setLevel(logging.ERROR)  # Its senders outlive the server.
-    database = Reader("demo")
+    database = DatabaseThread("demo")
     await database.call(lambda: _register_providers(pretend_provider.start()))
     opus, haiku = ("anthropic", "claude-opus-4-5"), ("anthropic", "claude-haiku-4-5")
     # fmt: off

@@ -1,1 +1,1 @@
-"""The doors through which events arrive, and the one writer behind them."""
+"""The endpoints at which events arrive. Each only authenticates, parses and submits."""

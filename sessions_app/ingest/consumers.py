@@ -1,4 +1,4 @@
-"""The websocket doors, `/ws/ingest` and `/ws/acp`."""
+"""The websocket endpoints, `/ws/ingest` and `/ws/acp`."""
 
 import asyncio
 from collections import deque
@@ -10,18 +10,19 @@ from typing import Any, ClassVar
 from django.utils import timezone
 from pydantic import ValidationError
 
-from sessions_app.background import Reader, Unavailable
-from sessions_app.ingest import presence
+from sessions_app.db.errors import Unavailable
+from sessions_app.db.thread import DatabaseThread
 from sessions_app.ingest.frames import Envelope, Frame, UnreadableFrame, read_frame, read_json
-from sessions_app.ingest.submissions import Revoked, Sender, Submission
-from sessions_app.ingest.writer import PATIENCE_SECONDS, STALLED, STOPPING, writer
 from sessions_app.models import Scope, Token
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
+from sessions_app.writing import presence
+from sessions_app.writing.submissions import Revoked, Sender, Submission
+from sessions_app.writing.writer import PATIENCE_SECONDS, STALLED, STOPPING, writer
 from ullage import wire
 from ullage.events import describe
 from ullage.sources.acp import Side, Translator
 
-_tokens = Reader("tokens")
+_tokens = DatabaseThread("tokens")
 
 
 @dataclass(frozen=True, slots=True)

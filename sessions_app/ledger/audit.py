@@ -1,22 +1,17 @@
-"""Checking stored totals against a recount from the rows, and pricing rows again."""
+"""Checking stored totals against a recount from the rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from functools import partial
 
 from django.db.models import Q
 from django.db.models.functions import TruncDate
 
 from sessions_app.core.ledger import Totals
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.writer import writer
 from sessions_app.ledger import claims, counters
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Charge, Claim, Request, Session, Tally, Turn
-
-ROWS_PER_JOB = 1_000
 
 
 def discrepancies(session: Session) -> Iterator[str]:
@@ -60,14 +55,3 @@ def tallied_days() -> list[tuple[int, date]]:
     for model in (Request, Turn, Claim, Charge):
         days |= set(model.objects.values_list("user", TruncDate("at", tzinfo=UTC)).distinct())
     return sorted(days)
-
-
-def reprice(model: str) -> None:
-    """In small steps, so that ingest goes on between them."""
-    ids = list(Request.objects.filter(model__iexact=model).values_list("pk", flat=True))
-    for start in range(0, len(ids), ROWS_PER_JOB):
-        writer.call(partial(_reprice, ids[start : start + ROWS_PER_JOB])).result()
-
-
-def _reprice(ids: list[int], batch: Batch) -> None:
-    batch.book.reprice(Request.objects.filter(pk__in=ids))

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.writer import writer
 from sessions_app.ledger.family import Subagents
-from sessions_app.models import AlertKind, Budget, Session
+from sessions_app.models import Budget, Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +43,3 @@ def reason_to_stop(session: Session | None) -> str | None:
             return found.reason
         session = session.parent
     return None
-
-
-def set_budget(session_id: int, tokens: int | None, cost: Decimal | None, currency: str) -> None:
-    """With neither cap, the budget is removed."""
-
-    def write(batch: Batch) -> None:
-        if not (session := batch.sessions.by_id([session_id]).get(session_id)):
-            return  # It has just been deleted.
-        Budget.objects.filter(session=session_id).delete()
-        if tokens is not None or cost is not None:
-            Budget.objects.create(
-                session_id=session_id, tokens=tokens, cost=cost, currency=currency
-            )
-        batch.alarms.rearm(session, AlertKind.BUDGET)
-        batch.sessions.touch(session)
-
-    writer.call(write).result()

@@ -9,10 +9,10 @@ from pydantic import TypeAdapter
 
 from sessions_app.core.claims import Remainder, unattributed
 from sessions_app.core.ledger import Counts
-from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.family import relatives_of
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Claim, Request, Session
+from sessions_app.models.session_set import SessionSet
 
 _REMAINDER = TypeAdapter(Remainder)
 

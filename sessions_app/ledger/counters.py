@@ -13,11 +13,11 @@ from operator import attrgetter
 from django.db.models import Min, Q, QuerySet
 
 from sessions_app.core.ledger import Counts
-from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.claims import assign
 from sessions_app.ledger.family import Subagents, summed
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Claim, Request, Session
+from sessions_app.models.session_set import SessionSet
 from ullage.names import digest
 
 
@@ -52,7 +52,7 @@ def settle(
 
 
 def namesakes(sessions: list[Session]) -> QuerySet[Session]:
-    """These sessions, also as doors that call the machine something else report them."""
+    """These sessions, also as senders that call the machine something else report them."""
     users, names = {s.user_id for s in sessions}, {s.name for s in sessions}
     return Session.objects.filter(user__in=users, name__in=names)
 

@@ -6,10 +6,10 @@ with no priced request, and there only the topmost reporter's.
 
 from django.db.models import QuerySet
 
-from sessions_app.ingest.session_set import SessionSet
 from sessions_app.ledger.family import Subagents
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.models import Charge, Session, Turn
+from sessions_app.models.session_set import SessionSet
 
 
 def settle(regrouped: set[int], sessions: SessionSet, tallies: Tallies) -> None:

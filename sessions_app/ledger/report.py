@@ -13,10 +13,10 @@ from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
 from sessions_app.core.ledger import Counts, dollars
+from sessions_app.ledger.days import day_number
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
 from sessions_app.models import Tally
-from sessions_app.models.ownership import owned_by, owner_of
-from sessions_app.zones import day_number
+from sessions_app.models.viewer import Viewer, as_viewer
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user"]
 LABELS: tuple[GroupBy, ...] = ("model", "provider", "project", "agent", "user")
@@ -61,14 +61,14 @@ class Slice:
 
     def __init__(
         self,
-        owner_id: int | None,
+        viewer: Viewer,
         since: datetime | None = None,
         until: datetime | None = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
-        """`owner_id` is None for staff. `labels` may name any grouping but the day."""
+        """`labels` may name any grouping but the day."""
         self._since, self._until = since, until
-        self._whose = owned_by(owner_id)
+        self._whose = as_viewer(viewer).visible
         for name, value in (labels or {}).items():
             self._whose &= Q(("user__username" if name == "user" else name, value))
 
@@ -141,12 +141,12 @@ class Breakdown:
 class UsageReport(Breakdown):
     def __init__(
         self,
-        viewer: User,
+        viewer: Viewer,
         group_by: GroupBy,
         since: datetime | None = None,
         until: datetime | None = None,
         zone: tzinfo = UTC,
         labels: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(Slice(owner_of(viewer), since, until, labels), [group_by], zone)
+        super().__init__(Slice(viewer, since, until, labels), [group_by], zone)
         self.lines = self.by(group_by)

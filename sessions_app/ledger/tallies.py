@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db.models import F, Q
 
 from sessions_app.core.ledger import COUNT_NAMES
-from sessions_app.database import Table
+from sessions_app.db.bulk import Table
 from sessions_app.models import Charge, Claim, Request, Tally, Turn
 from sessions_app.models.ledger import Usage
 

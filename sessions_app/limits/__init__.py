@@ -1,1 +1,1 @@
-"""Finding limits: probes, their cache, and the offline catalog."""
+"""What is known of limits: the probes' cache, overrides and the offline catalog."""

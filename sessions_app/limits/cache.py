@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from sessions_app.limits.probes import Answer
-from sessions_app.limits.runner import TIME_LIMIT, Outcome
 from sessions_app.models import LimitChange, LimitEntry, LimitWait, Provider, Session
+from ullage.probes import Answer
+from ullage.probes.runner import TIME_LIMIT, Outcome
 
 SERVED_LIFETIME = timedelta(seconds=15)
 UNLOADED_LIFETIME = timedelta(seconds=60)

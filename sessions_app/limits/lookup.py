@@ -8,10 +8,8 @@ from functools import cached_property
 from django.conf import settings
 from django.db.models import F
 
-from sessions_app.core.disputes import Conduct
 from sessions_app.core.ladder import Facts
 from sessions_app.limits import cache, catalog
-from sessions_app.limits.probes import registry
 from sessions_app.models import (
     LimitEntry,
     LimitWait,
@@ -20,6 +18,7 @@ from sessions_app.models import (
     Session,
 )
 from sessions_app.models.sessions import RECENT
+from ullage.probes import Conduct, registry
 
 MAX_INDEXED_BYTES = 2_000
 """PostgreSQL refuses an index entry much longer."""
@@ -67,12 +66,24 @@ def known_facts(
     )
 
 
+class ProviderNames:
+    """Finds registered providers, reading them at most once."""
+
+    def find(self, name: str) -> Provider | None:
+        return self._providers.get(name.casefold())
+
+    @cached_property
+    def _providers(self) -> dict[str, Provider]:
+        return providers_by_name()
+
+
 class Lookup:
     """Serves one transaction, reading each thing once and writing at `save`."""
 
     def __init__(self, now: datetime, loaded_sessions: Callable[[], list[Session]]) -> None:
         self._loaded_sessions = loaded_sessions
         self._now = now
+        self._providers = ProviderNames()
         self._entries: dict[tuple[int, str], LimitEntry | None] = {}
         self._memory: dict[_MemoryKey, int | None] = {}
         self._learned: dict[_MemoryKey, int] = {}
@@ -84,7 +95,7 @@ class Lookup:
         return self.provider_named(session.meter.provider)
 
     def provider_named(self, name: str) -> Provider | None:
-        return self._providers.get(name.casefold())
+        return self._providers.find(name)
 
     def entry(self, provider: Provider, model: str) -> LimitEntry | None:
         key = (provider.pk, model)
@@ -135,7 +146,7 @@ class Lookup:
         LimitWait.objects.bulk_create(self._waits, ignore_conflicts=True)
         self._waits.clear()
         self._entries.clear()
-        self.__dict__.pop("_providers", None)
+        self._providers = ProviderNames()
 
     def save(self) -> bool:
         """Returns whether a probe is now wanted."""
@@ -152,10 +163,6 @@ class Lookup:
         for entry_id, hits in sorted(self._hits.items()):
             LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
         return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted
-
-    @cached_property
-    def _providers(self) -> dict[str, Provider]:
-        return providers_by_name()
 
     def _in_hand(self) -> set[int]:
         """Entries that this transaction refers to but has not written down yet."""

@@ -9,9 +9,9 @@ from django.db.models import Count
 from sessions_app.core.disputes import explain
 from sessions_app.core.ladder import Limit, decide
 from sessions_app.limits.lookup import known_facts
-from sessions_app.limits.probes import Answer, registry
 from sessions_app.limits.survey import answers_of
 from sessions_app.models import Correction, LimitEntry, Override, Provider, Session, Survey
+from ullage.probes import Answer, registry
 
 
 @dataclass

@@ -6,10 +6,10 @@ from asgiref.sync import async_to_sync
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from sessions_app.limits import cache, runner
-from sessions_app.limits.probes import Answer, registry
-from sessions_app.limits.runner import Outcome
+from sessions_app.limits import cache
 from sessions_app.models import Provider, Survey
+from ullage.probes import Answer, registry, runner
+from ullage.probes.runner import Outcome
 
 _ANSWERS = TypeAdapter(dict[str, Answer])
 

@@ -10,11 +10,12 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from sessions_app import zones
-from sessions_app.background import Reader, repeat
+from sessions_app.background import repeat
+from sessions_app.db.thread import DatabaseThread
 from sessions_app.live.hub import hub
 from sessions_app.models import Session
-from sessions_app.models.ownership import owner_of
+from sessions_app.models.viewer import Viewer
+from sessions_app.pages import zones
 from sessions_app.pages.alerts import AlertFeed, AlertsPage
 from sessions_app.pages.base import LivePage
 from sessions_app.pages.board import Board
@@ -27,7 +28,7 @@ HEARTBEAT_SECONDS = 2.0
 MAX_UNCONFIRMED_CHARACTERS = 4_000_000
 """Daphne buffers without bound for a viewer who has stopped reading."""
 
-_viewers = Reader("viewers")
+_viewers = DatabaseThread("viewers")
 
 
 class ViewerSocket(Socket):
@@ -108,19 +109,21 @@ class ViewerSocket(Socket):
 class BoardSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage:
         return Board.for_viewer(
-            user, self.query, zones.of_viewer(parse_cookie(self.header("cookie"))).key
+            Viewer.of(user), self.query, zones.of_viewer(parse_cookie(self.header("cookie"))).key
         )
 
 
 class SessionSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage | None:
-        visible = Session.objects.visible_to(user).filter(pk=self.arguments["pk"]).first()
+        visible = (
+            Session.objects.visible_to(Viewer.of(user)).filter(pk=self.arguments["pk"]).first()
+        )
         return SessionPage(visible.pk, visible.user_id) if visible else None
 
 
 class AlertsSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage:
-        return (AlertFeed if "feed" in self.query else AlertsPage)(owner_of(user))
+        return (AlertFeed if "feed" in self.query else AlertsPage)(Viewer.of(user))
 
 
 class ConnectSocket(ViewerSocket):
@@ -131,7 +134,7 @@ class ConnectSocket(ViewerSocket):
 class ConsoleSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage | None:
         provider_id, model = self.arguments.get("pk"), self.query.get("name")
-        if not user.is_staff:
+        if not Viewer.of(user).may_administer:
             return None
         if provider_id is None:
             return Overview()

@@ -7,9 +7,10 @@ from functools import partial
 from itertools import groupby
 from typing import Protocol
 
-from sessions_app.background import Reader, log_failure, repeat
-from sessions_app.ingest.batch import Changes
+from sessions_app.background import log_failure, repeat
+from sessions_app.db.thread import DatabaseThread
 from sessions_app.pages.base import Fragment, LivePage
+from sessions_app.writing.changes import Changes
 
 TICK_SECONDS = 0.025
 REFRESH_SECONDS = 10.0
@@ -18,7 +19,7 @@ MAX_BUSY_SHARE = 0.4
 """A page that is slow to render is rendered less often, so that ingest keeps the processor."""
 
 
-class Viewer(Protocol):
+class Subscriber(Protocol):
     async def push(self, html: str) -> None: ...
 
     async def dismiss(self) -> None: ...
@@ -26,8 +27,8 @@ class Viewer(Protocol):
 
 @dataclass(slots=True)
 class _Feed:
-    viewers: set[Viewer] = field(default_factory=set)
-    newcomers: set[Viewer] = field(default_factory=set)
+    viewers: set[Subscriber] = field(default_factory=set)
+    newcomers: set[Subscriber] = field(default_factory=set)
     shown: dict[str, Fragment] = field(default_factory=dict)
     stale: bool = True
     not_before: float = 0.0
@@ -37,16 +38,16 @@ class _Feed:
 class Hub:
     def __init__(self) -> None:
         self._feeds: dict[LivePage, _Feed] = {}
-        self._renderer = Reader("pages")
+        self._renderer = DatabaseThread("pages")
         self._wake = asyncio.Event()
 
-    def join(self, page: LivePage, viewer: Viewer) -> None:
+    def join(self, page: LivePage, viewer: Subscriber) -> None:
         feed = self._feeds.setdefault(page, _Feed())
         feed.newcomers.add(viewer)
         feed.stale = True
         self._wake.set()
 
-    def leave(self, page: LivePage, viewer: Viewer) -> None:
+    def leave(self, page: LivePage, viewer: Subscriber) -> None:
         if feed := self._feeds.get(page):
             feed.viewers.discard(viewer)
             feed.newcomers.discard(viewer)
@@ -106,7 +107,7 @@ def _render(page: LivePage) -> tuple[dict[str, Fragment], float]:
     return page.fragments(), time.thread_time() - started
 
 
-async def _send(viewers: list[Viewer], elements: list[str]) -> None:
+async def _send(viewers: list[Subscriber], elements: list[str]) -> None:
     # A browser parses table rows only in a message that holds nothing else.
     for _, alike in groupby(elements, key=lambda html: html.lstrip().startswith("<tr")):
         message = "".join(alike)

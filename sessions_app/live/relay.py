@@ -12,8 +12,8 @@ import uuid
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from sessions_app.ingest.batch import Changes
 from sessions_app.live.hub import hub
+from sessions_app.writing.changes import Changes
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 from django.utils import timezone
 
-from sessions_app import backups
+from sessions_app.db import backups
 
 
 @click.command()

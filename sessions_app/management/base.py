@@ -9,7 +9,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from sessions_app.accounts import first_admin
-from sessions_app.database import lock_writes
+from sessions_app.db.locks import lock_writes
 
 
 def migrate() -> None:

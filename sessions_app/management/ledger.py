@@ -3,10 +3,10 @@ from functools import partial
 
 import click
 
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.writer import writer
 from sessions_app.ledger import audit
 from sessions_app.models import Session
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import writer
 
 SESSIONS_PER_STEP = 20
 
@@ -31,13 +31,13 @@ def verify() -> None:
     click.echo(f"Sessions checked: {len(ids):,}. Every total equals a recount from the rows.")
 
 
-def _check_sessions(ids: list[int], batch: Batch) -> list[str]:
+def _check_sessions(ids: list[int], work: UnitOfWork) -> list[str]:
     return [
         f"session {session.pk} ({session.name!a}): {problem}"
-        for session in batch.sessions.by_id(ids).values()
+        for session in work.sessions.by_id(ids).values()
         for problem in audit.discrepancies(session)
     ]
 
 
-def _check_day(user_id: int, day: date, batch: Batch) -> list[str]:
+def _check_day(user_id: int, day: date, work: UnitOfWork) -> list[str]:
     return list(audit.tally_discrepancies(user_id, day))

@@ -2,12 +2,12 @@ import click
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
-from sessions_app.limits import cache, runner, survey
+from sessions_app.limits import cache, survey
 from sessions_app.limits.lookup import providers_by_name
-from sessions_app.limits.probes import registry
 from sessions_app.limits.report import provider_reports
 from sessions_app.management.base import echo_table, validate
 from sessions_app.models import Provider
+from ullage.probes import registry, runner
 
 
 @click.group()

@@ -71,7 +71,7 @@ class Usage(Labelled):
 
 
 class Request(Usage):
-    """One model request, however often and through whichever door it was reported."""
+    """One model request, however often and through whichever endpoint it was reported."""
 
     session = models.ForeignKey("Session", models.CASCADE, related_name="requests")
     position = models.PositiveIntegerField(help_text="Its order of arrival in the session.")

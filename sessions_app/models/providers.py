@@ -7,10 +7,10 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models, transaction
 from django.utils import timezone
 
-from sessions_app.addresses import has_host
-from sessions_app.database import lock_writes
-from sessions_app.limits.probes import Endpoint, registry
+from sessions_app.core.urls import has_host
+from sessions_app.db.locks import lock_writes
 from ullage import wire
+from ullage.probes import Endpoint, registry
 
 HOSTED_DOMAINS = (
     "anthropic.com",

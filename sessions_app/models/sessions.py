@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
-from sessions_app.models.ownership import owned_by, owner_of
+from sessions_app.models.viewer import Viewer, as_viewer
 from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
 
 RECENT = timedelta(days=1)
@@ -26,8 +26,8 @@ _SEARCHED = ("name", "source", "title", "chosen_title", "project", "agent", "pro
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
-    def visible_to(self, user: User) -> "SessionQuerySet":
-        return self.filter(owned_by(owner_of(user)))
+    def visible_to(self, user: Viewer | User) -> "SessionQuerySet":
+        return self.filter(as_viewer(user).visible)
 
     def open(self) -> "SessionQuerySet":
         return self.exclude(state="closed")
@@ -75,6 +75,7 @@ class Session(models.Model):
         max_length=MAX_TITLE_LENGTH, blank=True, help_text="A person's."
     )
     archived_at = models.DateTimeField(null=True)
+    # By kind, the alerts that have gone off and must not go off again yet.
     alarms = models.JSONField(default=dict, help_text="Never changed in place.")
 
     # Copies of the meter's fields, to filter and group by.
@@ -134,6 +135,13 @@ class Session(models.Model):
     @cached_property
     def totals(self) -> Totals:
         return _TOTALS.validate_json(self.stored_totals)
+
+    def rearm(self, kind: str) -> bool:
+        """Let this kind of alert go off again. Returns whether it had gone off."""
+        had_gone_off = kind in self.alarms
+        if had_gone_off:
+            self.alarms = {name: mark for name, mark in self.alarms.items() if name != kind}
+        return had_gone_off
 
     def store(self) -> None:
         """Bring the columns in line with `meter` and `totals`."""

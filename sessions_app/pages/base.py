@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from sessions_app.ingest.batch import Changes
+from sessions_app.models.viewer import Viewer, as_viewer
+from sessions_app.writing.changes import Changes
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,16 @@ class LivePage(ABC):
 
     @abstractmethod
     def is_affected_by(self, changes: Changes) -> bool: ...
+
+
+@dataclass(frozen=True)
+class ViewersPage(LivePage):
+    """A page that lists whatever its viewer may see."""
+
+    viewer: Viewer
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "viewer", as_viewer(self.viewer))
 
 
 def render_parts(

@@ -6,20 +6,19 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from urllib.parse import urlencode
 
-from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import Case, Count, Exists, OuterRef, Q, When
 from django.template.loader import render_to_string
 
-from sessions_app import zones
-from sessions_app.ingest.batch import Changes
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
-from sessions_app.models.ownership import owned_by, owner_of
 from sessions_app.models.sessions import SessionQuerySet
-from sessions_app.pages.base import Fragment, LivePage
+from sessions_app.models.viewer import Viewer
+from sessions_app.pages import zones
+from sessions_app.pages.base import Fragment, ViewersPage
 from sessions_app.pages.connect import connection_recipe
 from sessions_app.pages.meter import NEAR_LIMIT, Gauge
+from sessions_app.writing.changes import Changes
 from ullage.wire import MAX_NAME_LENGTH
 
 PAGE_SIZE = 50
@@ -87,26 +86,24 @@ class Filters:
 
 
 @dataclass(frozen=True)
-class Board(LivePage):
-    owner_id: int | None
-    """None for staff, who see everyone's sessions."""
+class Board(ViewersPage):
     filters: Filters
     zone: str = "UTC"
 
     @classmethod
-    def for_viewer(cls, user: User, query: Mapping[str, object], zone: str = "UTC") -> "Board":
-        return cls(owner_of(user), Filters.from_query(query), zone)
+    def for_viewer(cls, viewer: Viewer, query: Mapping[str, object], zone: str = "UTC") -> "Board":
+        return cls(viewer, Filters.from_query(query), zone)
 
     @property
     def sessions(self) -> SessionQuerySet:
-        return Session.objects.filter(owned_by(self.owner_id))
+        return Session.objects.visible_to(self.viewer)
 
     @property
     def shown(self) -> SessionQuerySet:
         return self.sessions.filter(archived_at=None)
 
     def is_affected_by(self, changes: Changes) -> bool:
-        return bool(changes.users) and self.owner_id in (None, *changes.users)
+        return self.viewer.sees_any(changes.users)
 
     def fragments(self) -> dict[str, Fragment]:
         return {"summary": self._summary(), "list": self._list()}
@@ -124,7 +121,7 @@ class Board(LivePage):
         return dict(zip(wanted, counted.values(), strict=True))
 
     def today(self) -> Line:
-        return Breakdown(Slice(self.owner_id, self._midnight()), []).total
+        return Breakdown(Slice(self.viewer, self._midnight()), []).total
 
     def lines(self) -> tuple[Page[Session], list[tuple[Session, int, int]]]:
         matching = self.filters.apply(self.sessions)
@@ -160,7 +157,7 @@ class Board(LivePage):
 
     def _list(self) -> Fragment:
         page, lines = self.lines()
-        show_user = self.owner_id is None and len({session.user_id for session in page}) > 1
+        show_user = self.viewer.sees_everyone and len({session.user_id for session in page}) > 1
         rows = tuple(_row(*line, show_user) for line in lines)
         context = {"rows": rows, "page": page, "filters": self.filters}
         if page.has_previous():
@@ -168,7 +165,7 @@ class Board(LivePage):
         if page.has_next():
             context["next"] = replace(self.filters, page=str(page.number + 1)).query
         if not rows and not self.sessions.exists():
-            context["recipe"] = connection_recipe(for_staff=self.owner_id is None)
+            context["recipe"] = connection_recipe(for_staff=self.viewer.may_administer)
         shape = ([session.pk for session, _, _ in lines], page.number, page.paginator.count)
         return Fragment(render_to_string("board/_list.html", context), rows, shape)
 

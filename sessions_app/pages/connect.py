@@ -10,9 +10,9 @@ import platformdirs
 from django.conf import settings
 
 from sessions_app.accounts import server_url
-from sessions_app.ingest.batch import Changes
 from sessions_app.models import Scope, Session, Token
 from sessions_app.pages.base import Fragment, LivePage, render_parts
+from sessions_app.writing.changes import Changes
 
 EXAMPLE_AGENT = ["goose", "acp"]
 PLACEHOLDER = "YOUR_TOKEN"

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from sessions_app.ingest.batch import Changes
 from sessions_app.limits.report import provider_reports, unregistered_names
 from sessions_app.models import Session
 from sessions_app.pages.base import Fragment, LivePage, render_parts
+from sessions_app.writing.changes import Changes
 
 UNUSED_MODELS_SHOWN = 10
 """A provider that lists more has them on its own page alone."""

@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 
 from sessions_app.core.ladder import Origin
-from sessions_app.ingest.batch import Changes
 from sessions_app.models import Session
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 from sessions_app.pages.meter import Gauge
 from sessions_app.pages.timeline import chart_of
 from sessions_app.pages.usage import usage_context
+from sessions_app.writing.changes import Changes
 
 CORRECTIONS_SHOWN = 20
 PARTS = (

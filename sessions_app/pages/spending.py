@@ -11,11 +11,12 @@ from zoneinfo import ZoneInfo
 
 from sessions_app.core.ledger import PICO
 from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
-from sessions_app.ledger.spenders import spenders
+from sessions_app.ledger.top_sessions import top_sessions
 from sessions_app.models import Session
+from sessions_app.models.viewer import Viewer, as_viewer
 from sessions_app.pages.bars import Bars, Column
-from sessions_app.templatetags.ullage import costs, money, percent
-from sessions_app.zones import midnight
+from sessions_app.pages.text import costs, money, percent
+from sessions_app.pages.zones import midnight
 from ullage.meter_text import compact
 
 PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
@@ -39,7 +40,7 @@ class Share:
 class Spending:
     def __init__(
         self,
-        owner_id: int | None,
+        viewer: Viewer,
         zone: ZoneInfo,
         period: str,
         days: tuple[date | None, date | None],
@@ -47,7 +48,7 @@ class Spending:
         expanded: str = "",
     ) -> None:
         """`days`, the first and the last, replace `period` if either is given."""
-        self.zone, self.labels, self._owner_id = zone, labels, owner_id
+        self.zone, self.labels, self._viewer = zone, labels, as_viewer(viewer)
         self._expanded = expanded
         self.period = "" if any(days) else period or DEFAULT_PERIOD
         self._today = datetime.now(zone).date()
@@ -56,7 +57,7 @@ class Spending:
             self.first, self.last = self._today - timedelta(days=int(self.period) - 1), self._today
         self._since = midnight(self.first, zone) if self.first else None
         self._until = midnight(self.last + timedelta(days=1), zone) if self.last else None
-        self._slice = Slice(owner_id, self._since, self._until, labels)
+        self._slice = Slice(self._viewer, self._since, self._until, labels)
         self._breakdown = Breakdown(self._slice, ["day", *LABELS], zone)
         self.total = self._breakdown.total
         self.currency = "USD" if "USD" in self.total.costs else min(self.total.costs, default="USD")
@@ -68,7 +69,7 @@ class Spending:
             return {}
         length, end = self._until - self._since, min(self._until, datetime.now(self.zone))
         before = Breakdown(
-            Slice(self._owner_id, self._since - length, end - length, self.labels), []
+            Slice(self._viewer, self._since - length, end - length, self.labels), []
         ).total
         now, then = (
             {
@@ -168,14 +169,14 @@ class Spending:
 
     @property
     def breakdowns(self) -> list[tuple[str, list[Share]]]:
-        shown = [name for name in LABELS if name != "user" or self._owner_id is None]
+        shown = [name for name in LABELS if name != "user" or self._viewer.sees_everyone]
         return [(name, self._shares(name)) for name in shown]
 
     @cached_property
     def sessions(self) -> tuple[list[tuple[Session, Line]], int] | None:
         """Only once the viewer has drilled down, since it reads the ledger's own rows."""
         drilled = self.labels or self.period in ("", "1")
-        return spenders(self._slice, SESSIONS_SHOWN) if drilled else None
+        return top_sessions(self._slice, SESSIONS_SHOWN) if drilled else None
 
     @cached_property
     def _by_day(self) -> dict[date, Line]:

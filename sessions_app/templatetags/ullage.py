@@ -1,5 +1,4 @@
 from datetime import datetime
-from decimal import Decimal
 
 from django import template
 from django.conf import settings
@@ -8,12 +7,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from sessions_app.core.forecast import TurnsLeft
-from sessions_app.ledger.report import Line
+from sessions_app.pages import text
+from sessions_app.pages.text import DASH
 from ullage import meter_text
 
 register = template.Library()
 
-DASH = "–"
 _REASONS = {
     "model_changed": "the model had changed",
     "provider_changed": "the provider had changed",
@@ -30,26 +29,10 @@ def number(value: object) -> str:
 compact = register.filter(meter_text.compact)
 
 
-@register.filter
-def money(amount: Decimal | None, currency: str) -> str:
-    return DASH if amount is None else meter_text.money(amount, currency)
-
-
-@register.filter
-def costs(line: Line) -> str:
-    """Currencies side by side. Usage with no price makes it a floor, and is never free."""
-    text = " + ".join(money(amount, currency) for currency, amount in sorted(line.costs.items()))
-    if line.unpriced_models:
-        return f"≥ {text}" if text else "unpriced"
-    return text or DASH
-
-
+money = register.filter(text.money)
+costs = register.filter(text.costs)
+percent = register.filter(text.percent)
 rough = register.filter(meter_text.rough)
-
-
-@register.filter
-def percent(share: float | None) -> str:
-    return DASH if share is None else f"{int(share * 100)}%"
 
 
 @register.filter

@@ -1,14 +1,18 @@
+"""Every view needs a signed-in user, unless it is marked `login_not_required`."""
+
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
-from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.views.decorators.cache import never_cache
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
+
+from sessions_app.models.viewer import Viewer
 
 
 class SignedInRequest(HttpRequest):
@@ -19,26 +23,42 @@ class SignedInRequest(HttpRequest):
 View = Callable[..., HttpResponse]
 
 
-def members_only(view: View) -> View:
-    @never_cache
-    @wraps(view)
-    def guarded(request: SignedInRequest, **kwargs: Any) -> HttpResponse:
-        if request.user.is_authenticated:
-            return view(request, **kwargs)
-        # htmx would follow a redirect and swap the sign-in form into the page.
-        if request.htmx:
-            return HttpResponseClientRefresh()
-        return redirect_to_login(request.get_full_path())
+class SignInMiddleware(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, view_func: Any, *arguments: Any) -> Any:
+        # Django would load the user first, and fail where a public view answers 503.
+        if _needs_sign_in(request):
+            return super().process_view(request, view_func, *arguments)
+        return None
 
-    return guarded
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        # htmx would follow a redirect and swap the sign-in form into the page.
+        if HtmxDetails(request):
+            return HttpResponseClientRefresh()
+        return super().handle_no_permission(request, view_func)
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        if _needs_sign_in(request):
+            add_never_cache_headers(response)
+        return response
+
+
+def _needs_sign_in(request: HttpRequest) -> bool:
+    match = request.resolver_match
+    return match is not None and getattr(match.func, "login_required", True)
 
 
 def staff_only(view: View) -> View:
-    @members_only
     @wraps(view)
     def guarded(request: SignedInRequest, **kwargs: Any) -> HttpResponse:
-        if not request.user.is_staff:
+        if not Viewer.of(request.user).may_administer:
             raise PermissionDenied
         return view(request, **kwargs)
 
     return guarded
+
+
+def viewer_context(request: HttpRequest) -> dict[str, Viewer]:
+    """Gives templates their `viewer`."""
+    return {"viewer": Viewer.of(request.user)} if request.user.is_authenticated else {}

@@ -1,14 +1,17 @@
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.decorators import method_decorator
 from sesame.views import LoginView
 
-from sessions_app.views.access import SignedInRequest, members_only
+from sessions_app.views.access import SignedInRequest
 
 
+@method_decorator(login_not_required, name="dispatch")
 class LinkSignIn(LoginView):  # type: ignore[misc]
     http_method_names = ["get"]  # A link checker's HEAD must not use the link up.
 
@@ -18,7 +21,6 @@ class LinkSignIn(LoginView):  # type: ignore[misc]
         return render(self.request, "accounts/link_expired.html", status=403)
 
 
-@members_only
 def password(request: SignedInRequest) -> HttpResponse:
     # One who came in by a link has no old password to give.
     kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
@@ -30,6 +32,7 @@ def password(request: SignedInRequest) -> HttpResponse:
     return render(request, "accounts/password.html", {"form": form})
 
 
+@login_not_required
 def health(request: HttpRequest) -> HttpResponse:
     try:
         connection.ensure_connection()

@@ -3,16 +3,15 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from sessions_app.forms import AlertRulesForm, DestinationForm
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.writer import writer
 from sessions_app.models import Alert, AlertKind, AlertRules, Delivery, Destination
-from sessions_app.models.ownership import owner_of
+from sessions_app.models.viewer import Viewer
 from sessions_app.pages.alerts import AlertsPage
-from sessions_app.views.access import SignedInRequest, members_only, staff_only
+from sessions_app.pages.forms import AlertRulesForm, DestinationForm
+from sessions_app.views.access import SignedInRequest, staff_only
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import writer
 
 
-@members_only
 def alerts(request: SignedInRequest) -> HttpResponse:
     return _page(request)
 
@@ -43,7 +42,7 @@ def add_destination(request: SignedInRequest) -> HttpResponse:
 def remove_destination(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
     # Through the writer, which may be about to address an alert to it.
-    writer.call(lambda batch: destination.delete(), alone=True).result()
+    writer.call(lambda work: destination.delete(), alone=True).result()
     return _done(request, f"Removed {destination}.")
 
 
@@ -52,11 +51,11 @@ def remove_destination(request: SignedInRequest, pk: int) -> HttpResponse:
 def test_destination(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
 
-    def raise_test(batch: Batch) -> None:
+    def raise_test(work: UnitOfWork) -> None:
         words = {"title": f"A test of {destination}", "text": "Ullage's alerts can reach you here."}
-        alert = Alert.objects.create(at=batch.now, kind=AlertKind.TEST, **words)
-        Delivery.objects.create(alert=alert, destination=destination, due_at=batch.now)
-        batch.changes.alerts = True
+        alert = Alert.objects.create(at=work.now, kind=AlertKind.TEST, **words)
+        Delivery.objects.create(alert=alert, destination=destination, due_at=work.now)
+        work.changes.alerts = True
 
     writer.call(raise_test).result()
     return _done(request, "A test is on its way. Its outcome will show in the list.")
@@ -68,12 +67,12 @@ def _done(request: SignedInRequest, text: str) -> HttpResponse:
 
 
 def _page(request: SignedInRequest, **forms: object) -> HttpResponse:
-    rules = AlertRules.current()
+    rules, viewer = AlertRules.current(), Viewer.of(request.user)
     context: dict[str, object] = {
         "rules": rules,
-        "live": AlertsPage(owner_of(request.user)).fragments(),
+        "live": AlertsPage(viewer).fragments(),
     }
-    if request.user.is_staff:
+    if viewer.may_administer:
         context["destinations"] = Destination.objects.order_by("name")
         context |= {
             "rules_form": AlertRulesForm(instance=rules),

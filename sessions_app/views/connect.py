@@ -5,13 +5,12 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.accounts import owns_local_token
-from sessions_app.forms import TokenForm
 from sessions_app.models import Scope, Token
 from sessions_app.pages.connect import ConnectPage, connection_recipe
-from sessions_app.views.access import SignedInRequest, members_only
+from sessions_app.pages.forms import TokenForm
+from sessions_app.views.access import SignedInRequest
 
 
-@members_only
 def connect(request: SignedInRequest) -> HttpResponse:
     user = request.user
     form, made = TokenForm(request.POST or None, instance=Token(user=user)), None
@@ -31,7 +30,6 @@ def connect(request: SignedInRequest) -> HttpResponse:
     return render(request, "connect/page.html", context)
 
 
-@members_only
 @require_POST
 def revoke(request: SignedInRequest, pk: int) -> HttpResponse:
     token = get_object_or_404(Token, pk=pk, user=request.user)

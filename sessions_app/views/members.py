@@ -1,5 +1,6 @@
 from django.contrib import messages
 from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from sessions_app.accounts import server_url
-from sessions_app.forms import InvitationForm
 from sessions_app.models import Invitation
+from sessions_app.pages.forms import InvitationForm
 from sessions_app.views.access import SignedInRequest, staff_only
 
 
@@ -41,6 +42,7 @@ def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("members")
 
 
+@login_not_required
 @never_cache
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     invited = Invitation.objects.with_secret(secret)

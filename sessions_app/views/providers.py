@@ -8,13 +8,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from sessions_app.forms import OverrideForm, ProviderForm
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.writer import writer
 from sessions_app.limits import cache, survey
+from sessions_app.limits.lookup import Lookup
 from sessions_app.models import Override, Provider
+from sessions_app.pages.forms import OverrideForm, ProviderForm
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
 from sessions_app.views.access import SignedInRequest, staff_only
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import writer
 from ullage.wire import MAX_NAME_LENGTH
 
 
@@ -115,10 +116,10 @@ def model(request: SignedInRequest, pk: int) -> HttpResponse:
 def probe_model(request: SignedInRequest, pk: int) -> HttpResponse:
     provider, name = get_object_or_404(Provider, pk=pk), _name(request)
 
-    def request_probe(batch: Batch) -> bool:
-        entry = batch.limits.entry(provider, name)
+    def request_probe(work: UnitOfWork) -> bool:
+        entry = Lookup(work.now, work.sessions.loaded).entry(provider, name)
         cache.request_probe(provider.entries.filter(model=name), timezone.now())
-        batch.changes.wants_probe = True
+        work.changes.wants_probe = True
         return entry is not None
 
     if writer.call(request_probe).result():
@@ -133,8 +134,8 @@ def _name(request: SignedInRequest) -> str:
     return name
 
 
-def _announce(batch: Batch) -> None:
-    batch.changes.limits = batch.changes.wants_probe = True
+def _announce(work: UnitOfWork) -> None:
+    work.changes.limits = work.changes.wants_probe = True
 
 
 def _notice(request: SignedInRequest, text: str, *, failed: bool = False) -> HttpResponse:

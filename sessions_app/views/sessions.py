@@ -4,19 +4,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import replace_url
 
-from sessions_app import zones
-from sessions_app.forms import BudgetForm, RenameForm
-from sessions_app.ingest import housekeeping
-from sessions_app.ledger.budgets import set_budget
 from sessions_app.models import Session
+from sessions_app.models.viewer import Viewer
+from sessions_app.pages import zones
 from sessions_app.pages.board import STATES, Board
+from sessions_app.pages.forms import BudgetForm, RenameForm
 from sessions_app.pages.session import SessionPage
-from sessions_app.views.access import SignedInRequest, members_only
+from sessions_app.views.access import SignedInRequest
+from sessions_app.writing import housekeeping
 
 
-@members_only
 def board(request: SignedInRequest) -> HttpResponse:
-    page = Board.for_viewer(request.user, request.GET, zones.of_viewer(request.COOKIES).key)
+    page = Board.for_viewer(
+        Viewer.of(request.user), request.GET, zones.of_viewer(request.COOKIES).key
+    )
     context = {"filters": page.filters, "live": page.fragments()}
     if request.htmx:
         query = page.filters.query
@@ -30,20 +31,18 @@ def board(request: SignedInRequest) -> HttpResponse:
     )
 
 
-@members_only
 def session(request: SignedInRequest, pk: int) -> HttpResponse:
     found = _visible(request, pk)
     budget = getattr(found, "budget", None)
     form = BudgetForm(request.POST or None, instance=budget)
     if form.is_valid():
-        set_budget(pk, **form.cleaned_data)
+        housekeeping.set_budget(pk, **form.cleaned_data)
         messages.success(request, "The budget is saved.")
         return redirect(found)
     context = {"session": found, "form": form, "live": SessionPage(pk, found.user_id).fragments()}
     return render(request, "session/page.html", context)
 
 
-@members_only
 @require_POST
 def rename(request: SignedInRequest, pk: int) -> HttpResponse:
     found, form = _visible(request, pk), RenameForm(request.POST)
@@ -54,7 +53,6 @@ def rename(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect(found)
 
 
-@members_only
 @require_POST
 def archive(request: SignedInRequest, pk: int) -> HttpResponse:
     found, archived = _visible(request, pk), "restore" not in request.POST
@@ -65,7 +63,6 @@ def archive(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("board" if archived else found)
 
 
-@members_only
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     found = _visible(request, pk)
@@ -75,4 +72,4 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _visible(request: SignedInRequest, pk: int) -> Session:
-    return get_object_or_404(Session.objects.visible_to(request.user), pk=pk)
+    return get_object_or_404(Session.objects.visible_to(Viewer.of(request.user)), pk=pk)

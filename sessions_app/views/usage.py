@@ -1,15 +1,14 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from sessions_app import zones
-from sessions_app.forms import PeriodForm
 from sessions_app.ledger.report import LABELS
-from sessions_app.models.ownership import owner_of
+from sessions_app.models.viewer import Viewer
+from sessions_app.pages import zones
+from sessions_app.pages.forms import PeriodForm
 from sessions_app.pages.spending import Spending
-from sessions_app.views.access import SignedInRequest, members_only
+from sessions_app.views.access import SignedInRequest
 
 
-@members_only
 def usage(request: SignedInRequest) -> HttpResponse:
     form = PeriodForm(request.GET)
     chosen = form.cleaned_data if form.is_valid() else {}
@@ -18,7 +17,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
         n: request.GET[n].replace("\0", "") for n in LABELS if n in request.GET
     }
     spending = Spending(
-        owner_of(request.user),
+        Viewer.of(request.user),
         zones.of_viewer(request.COOKIES),
         chosen.get("period", ""),
         (chosen.get("first"), chosen.get("last")),

@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from sessions_app.alerts import apprise_client
 from sessions_app.alerts.delivery import BACKOFF_SECONDS, claim
-from sessions_app.ingest.batch import Batch
 from sessions_app.models import Alert, Delivery, Destination
+from sessions_app.writing.unit_of_work import UnitOfWork
 from tests.support import event, eventually, reading
 from tests.support.mailbox import mailbox
 
@@ -85,6 +85,6 @@ def test_an_attempt_is_claimed_once_and_falls_due_again_if_its_process_dies(db):
     read = Delivery.objects.create(
         alert=Alert.objects.create(at=now), destination=Destination.objects.create(), due_at=now
     )
-    assert [claim(read, Batch(now)) for _ in range(2)] == [True, False]
+    assert [claim(read, UnitOfWork(now)) for _ in range(2)] == [True, False]
     read.refresh_from_db()
-    assert [claim(read, Batch(at)) for at in (now, read.due_at)] == [False, True]
+    assert [claim(read, UnitOfWork(at)) for at in (now, read.due_at)] == [False, True]

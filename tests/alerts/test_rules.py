@@ -4,10 +4,9 @@ import pytest
 from django.utils import timezone
 
 from sessions_app.alerts.sweep import take_steps
-from sessions_app.ingest.batch import Batch
 from sessions_app.models import Alert, AlertRules, Budget, Destination, LimitEntry, Provider
 from tests.support import event, reading
-from tests.support.ledger import request
+from tests.support.ledger import request, working
 
 OPEN = event("open", project="shop", limit=100_000)
 
@@ -17,9 +16,8 @@ def raised(kind):
 
 
 def sweep(seconds_later=0):
-    batch = Batch(timezone.now() + timedelta(seconds=seconds_later))
-    take_steps(batch)
-    batch.save()
+    with working(timezone.now() + timedelta(seconds=seconds_later)) as work:
+        take_steps(work)
 
 
 @pytest.mark.parametrize("together", [True, False])

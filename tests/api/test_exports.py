@@ -5,7 +5,7 @@ from decimal import Decimal
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from sessions_app.views.metrics import MODELS_NAMED
+from sessions_app.api.metrics import MODELS_NAMED
 from tests.support import event, reading
 from tests.support.ledger import request
 

@@ -1,7 +1,8 @@
 import pytest
 
+from sessions_app.core.effects import LookUp
 from sessions_app.core.ladder import Facts
-from sessions_app.core.signals import Correction, LookUp
+from sessions_app.core.server_events import Correction
 from tests.support import event, reading
 from tests.support.meters import Meters
 

@@ -1,14 +1,14 @@
 import pytest
 
 from benchmarks.forecast import SHAPES, simulate
-from sessions_app.core.disputes import Conduct
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Facts
 from sessions_app.core.meter import Compacted
-from sessions_app.core.signals import LookedUp
+from sessions_app.core.server_events import LookedUp
 from sessions_app.core.warnings import warnings
 from tests.support import event, reading
 from tests.support.meters import Meters
+from ullage.probes import Conduct
 
 OPEN = event("open", model="a", limit=100_000)
 

@@ -1,7 +1,8 @@
 import pytest
 
-from sessions_app.core.disputes import Conduct, explain
+from sessions_app.core.disputes import explain
 from sessions_app.core.ladder import Facts, decide
+from ullage.probes import Conduct
 
 RUNGS = ["override", "served", "agent", "remembered", "advertised", "catalog", "assumed"]
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from sessions_app.core.signals import SenderVanished
+from sessions_app.core.server_events import SenderVanished
 from tests.support import event, reading
 from tests.support.meters import Meters, stamp
 from ullage.events import InvalidEvent

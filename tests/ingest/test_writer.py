@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 from django.utils import timezone
 
-from sessions_app.background import Unavailable
-from sessions_app.ingest.submissions import Sender, Submission
-from sessions_app.ingest.writer import Writer
+from sessions_app.db.errors import Unavailable
 from sessions_app.models import Session, Token
+from sessions_app.writing.submissions import Sender, Submission
+from sessions_app.writing.writer import Writer
 from tests.support import eventually, reading
 from ullage.events import parse_event
 

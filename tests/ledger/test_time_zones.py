@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sessions_app.ledger.report import Slice
-from sessions_app.ledger.spenders import spenders
+from sessions_app.ledger.top_sessions import top_sessions
+from sessions_app.models.viewer import STAFF
 from tests.support import event, reading
 from tests.support.ledger import request
 
@@ -48,7 +49,7 @@ def test_a_slices_sessions_add_up_to_its_total(ledger):
         reading(5, session="c", cost={"amount": "0.25", "currency": "EUR"}),
         request("elsewhere", 9_000, "d"),
     )
-    rows, count = spenders(Slice(None, labels={"project": "shop"}), most=10)
+    rows, count = top_sessions(Slice(STAFF, labels={"project": "shop"}), most=10)
     assert ([session.name for session, _ in rows], count) == (["b", "a", "c"], 3)
     summed, total = rows[0][1], ledger.report(labels={"project": "shop"}).total
     for _, line in rows[1:]:

@@ -1,8 +1,7 @@
 import pytest
 from asgiref.sync import async_to_sync
 
-from sessions_app.limits import runner
-from sessions_app.limits.probes import Endpoint
+from ullage.probes import Endpoint, runner
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from sessions_app.limits import runner
 from tests.support import free_port
+from ullage.probes import runner
 
 
 def drip(handler):

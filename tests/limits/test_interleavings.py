@@ -14,13 +14,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from sessions_app.ingest.batch import Batch
-from sessions_app.limits import cache, corrections
-from sessions_app.limits.probes import Answer, Figure
-from sessions_app.limits.runner import Outcome
+from sessions_app.limits import cache
 from sessions_app.models import LimitEntry, Provider, Session
+from sessions_app.writing import corrections
 from tests.support import event, reading
-from tests.support.ledger import Ledger
+from tests.support.ledger import Ledger, working
+from ullage.probes import Answer, Figure
+from ullage.probes.runner import Outcome
 
 PROVIDERS, MODELS = st.sampled_from("pq"), st.sampled_from("ab")
 NAMES = st.sampled_from(["one", "two"])
@@ -86,9 +86,8 @@ class Sessions(RuleBasedStateMachine):
         tokens = WINDOWS[key] + self.answers
         answer = None if fails else Answer(Figure(tokens, "field"))
         before = {s.name: s.meter for s in Session.objects.all()}
-        batch = Batch(timezone.now())
-        corrections.deliver(entry.pk, Outcome(answer, "down" if fails else "", "vllm", 1), batch)
-        batch.save()
+        with working() as work:
+            corrections.deliver(entry.pk, Outcome(answer, "down" if fails else "", "vllm", 1), work)
         for session in Session.objects.all():
             if session.name in self.closed or self.selected[session.name] != key:
                 assert session.meter == before[session.name]

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from sessions_app.limits import cache, resolver
+from sessions_app.jobs import probing
+from sessions_app.limits import cache
 from sessions_app.models import LimitEntry, Override, Provider
 from tests.support import event, eventually, reading
 from tests.support.provider import vllm_models
@@ -74,11 +75,11 @@ def test_a_hung_provider_does_not_delay_another(api, register):
     hung = register("hung").hold()
     register(a=1000)
     api.send(*(opened(f"h{n}", "hung", f"m{n}") for n in range(30)))
-    hung.wait_until_asked(resolver.MAX_PROBES_AT_ONCE)
+    hung.wait_until_asked(probing.MAX_PROBES_AT_ONCE)
     api.send(opened())
     assert api.settled()["limit"]["tokens"] == 1000
     assert not hung.row.entries.exclude(probed_at=None).exists()
-    assert len(hung.seen) == resolver.MAX_PROBES_AT_ONCE
+    assert len(hung.seen) == probing.MAX_PROBES_AT_ONCE
 
 
 def test_a_failure_keeps_the_last_good_value_and_backs_off(api, register):
@@ -198,8 +199,8 @@ def test_senders_cannot_grow_the_cache_or_the_probe_rate_without_bound(api, regi
     api.send(*(opened(f"s{n}", model=f"m{n}") for n in range(300)))
     assert LimitEntry.objects.count() == cache.MAX_ENTRIES_FOR_ONE_PROVIDER
     probed = LimitEntry.objects.exclude(probed_at=None)
-    eventually(lambda: probed.count() == resolver.MAX_PROBES_A_MINUTE, 40)
+    eventually(lambda: probed.count() == probing.MAX_PROBES_A_MINUTE, 40)
     register("other", a=1)
     api.send(opened(provider="other"))
     api.settled()
-    assert len(provider.seen) == resolver.MAX_PROBES_A_MINUTE
+    assert len(provider.seen) == probing.MAX_PROBES_A_MINUTE

@@ -4,20 +4,19 @@ from itertools import permutations
 
 import pytest
 from django.contrib.auth.models import User
-from django.utils import timezone
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from sessions_app.core.ledger import Counts
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.telemetry import Export
 from sessions_app.models import Event, Trace
+from sessions_app.writing.telemetry import store_export
 from tests.support import DATA
-from tests.support.ledger import Ledger, request
+from tests.support.ledger import Ledger, request, working
 from tests.support.otlp import call, logs, span, traces
 from tests.support.transcripts import CLAUDE as SAMPLE
 from tests.support.transcripts import A, B, C, events_in, sample
 from ullage.sources.otlp import records
+from ullage.sources.otlp.export import Export
 
 
 def export(ledger, body):
@@ -30,12 +29,9 @@ def export(ledger, body):
     decoded = records.decode(
         kind(), json.dumps(body).encode() if as_json else body, as_json=as_json
     )
-    batch = Batch(timezone.now())
-    assert (
-        Export(ledger.sender, batch.now).read(flatten(decoded), are_spans=are_spans).store(batch)
-        == []
-    )
-    batch.save()
+    parsed = Export().read(flatten(decoded), are_spans=are_spans)
+    with working() as work:
+        assert store_export(parsed, ledger.sender, work.now, work) == []
     return ledger
 
 

@@ -1,18 +1,30 @@
+from contextlib import contextmanager
+
 from django.utils import timezone
 
 from sessions_app.core.ledger import Counts
-from sessions_app.ingest.batch import Batch
-from sessions_app.ingest.submissions import Intake, Sender, Submission
 from sessions_app.ledger.audit import discrepancies, tallied_days, tally_discrepancies
 from sessions_app.ledger.family import Subagents, inherited
 from sessions_app.ledger.report import UsageReport
 from sessions_app.models import Session, Token
+from sessions_app.models.viewer import Viewer
+from sessions_app.writing.applier import EventApplier
+from sessions_app.writing.submissions import Sender, Submission
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import writer
 from tests.support import event
 from ullage.events import parse_event
 
 
 def request(key, tokens=100, session="s", **fields):
     return event("request", session, **{"request": key, "input": tokens, "output": 1, **fields})
+
+
+@contextmanager
+def working(now=None):
+    """A unit of work with the server's own listeners, on the test's thread and at any time."""
+    yield (work := UnitOfWork(now or timezone.now()))
+    work.finish(writer.transaction_listeners)
 
 
 class Ledger:
@@ -25,11 +37,11 @@ class Ledger:
         self.sessions = Session.objects.filter(user=user)
 
     def send(self, *events):
-        batch = Batch(timezone.now())
         parsed = dict(enumerate(map(parse_event, events)))
-        submission = Submission(self.sender, self.source, parsed, batch.now)
-        assert Intake(batch, [submission]).accept(submission) == {}
-        batch.save()
+        with working() as work:
+            applier = EventApplier(work)
+            assert applier.apply([Submission(self.sender, self.source, parsed, work.now)]) == [{}]
+            applier.save()
         return self
 
     def session(self, name="s"):
@@ -42,7 +54,7 @@ class Ledger:
         return of(session.totals.own), of(inherited(session)), of(nested)
 
     def report(self, group_by="day", **period):
-        return UsageReport(self.sender.token.user, group_by, **period)
+        return UsageReport(Viewer.of(self.sender.token.user), group_by, **period)
 
     def total(self):
         """The report's total, having checked it against each session's and against a recount."""

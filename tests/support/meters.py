@@ -1,7 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
+from sessions_app.core.effects import Verdict
 from sessions_app.core.meter import Meter
-from sessions_app.core.signals import Forked, Verdict
+from sessions_app.core.server_events import Forked
 from sessions_app.core.transition import transition
 from ullage.events import parse_event
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from sessions_app.database import lock_writes
+from sessions_app.db.locks import lock_writes
 from tests.support import ULLAGE, eventually, free_port
 
 

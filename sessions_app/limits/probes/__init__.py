@@ -1,8 +1,17 @@
-"""Provider probes. A plugin imports what it needs from here."""
+"""The probes' first home, from which plugins may still import. They are in `ullage.probes`."""
 
-from sessions_app.core.disputes import Conduct
-from sessions_app.limits.probes.base import Answer, Figure, ListingProbe, Probe, figure
-from sessions_app.limits.probes.server import Endpoint, ProbeError, Server, UnexpectedReply
+from ullage.probes import (
+    Answer,
+    Conduct,
+    Endpoint,
+    Figure,
+    ListingProbe,
+    Probe,
+    ProbeError,
+    Server,
+    UnexpectedReply,
+    figure,
+)
 
 __all__ = [
     "Answer",

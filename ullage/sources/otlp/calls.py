@@ -2,13 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
+from ullage import events
 from ullage.json_fields import Json, text
 from ullage.names import digest
 from ullage.sources.otlp.attributes import name
 from ullage.sources.otlp.records import Record
+from ullage.wire import MAX_TOKENS
 
 COUNTS = ("input", "output", "cache_read", "cache_write", "reasoning")
+
+# Copying one is several times quicker than `model_construct`.
+_OPEN = events.Open(type="open", session="blank", secondhand=True)
+_REQUEST = events.Request(type="request", session="blank", request="blank", input=0, output=0)
 
 
 @dataclass
@@ -35,6 +42,10 @@ class Call:
 
     @classmethod
     def of(cls, record: Record, key: str, counts: list[int]) -> "Call":
+        """Raises `ValueError` for counts that, added up, no event could hold."""
+        if max(counts) > MAX_TOKENS:
+            part = COUNTS[counts.index(max(counts))]
+            raise ValueError(f"{part}: Input should be less than or equal to {MAX_TOKENS}")
         given = record.attributes
         service = name(given, "service.name") or ""
         project = name(given, "ullage.project")
@@ -43,24 +54,19 @@ class Call:
         return cls(key, counts, record.at, name(given, "host.name"), agent=agent, project=project)
 
 
-def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, Json]]:
+def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, events.Open | events.Request]]:
+    """Each field was checked as its record was read, so none is validated again."""
     named: dict[tuple[str | None, str], Json] = {}
     for call in calls:
         labels: Json = {"agent": call.agent, "project": call.project, "parent": call.parent}
-        common = {"session": call.session, "at": call.at}
+        common = {"session": call.session, "at": call.at and datetime.fromisoformat(call.at)}
         if call.context:
             labels |= {"provider": call.provider, "model": call.asked_model or call.model}
         if not labels.items() <= named.get((call.source, call.session), {}).items():
             named[call.source, call.session] = labels
             yield (
                 call,
-                {
-                    "type": "open",
-                    "id": digest(call.key, labels),
-                    "secondhand": True,
-                    **common,
-                    **labels,
-                },
+                _OPEN.model_copy(update={"id": digest(call.key, labels), **common, **labels}),
             )
         counts = dict(zip(COUNTS, call.counts, strict=True))
         request = {
@@ -69,4 +75,4 @@ def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, Json]]:
             "context": call.context,
             "http_request": call.second_key,
         }
-        yield call, {"type": "request", **common, **request, **counts}
+        yield call, _REQUEST.model_copy(update=common | request | counts)

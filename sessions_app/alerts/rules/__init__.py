@@ -1,0 +1,22 @@
+"""One module for each kind of alert."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from sessions_app.alerts.rules import budget, dispute, fill, provider, waiting
+from sessions_app.alerts.writer import AlertWriter, Step
+from sessions_app.models import AlertRules
+from sessions_app.writing.changes import Changes
+
+ON_CHANGE: list[Callable[[Changes, AlertWriter], None]] = [
+    fill.check,
+    dispute.check,
+]
+"""Run in every transaction, so an alert is stored with the event that caused it."""
+
+ON_TIMER: list[Callable[[AlertRules, datetime], Iterator[Step]]] = [
+    waiting.due,
+    budget.due,
+    provider.due,
+]
+"""Run every second. Each only reads, and yields what is to be written."""

@@ -1,0 +1,107 @@
+"""`/metrics`. Senders choose most names, so only the model is a label, and only the first few."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import get_args
+
+from django.contrib.auth.decorators import login_not_required
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET
+from ninja.errors import HttpError
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from sessions_app.api import auth, refusal
+from sessions_app.core.ledger import COUNT_NAMES
+from sessions_app.core.meter import SessionState
+from sessions_app.ingest.auth import require
+from sessions_app.ledger.report import Breakdown, Line, Slice
+from sessions_app.limits.report import provider_reports
+from sessions_app.models import Alert, AlertKind, Delivery, Tally
+from sessions_app.models.viewer import STAFF, Viewer
+from sessions_app.pages.board import Board, Filters
+from sessions_app.writing.writer import writer
+
+MODELS_NAMED = 50
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+@login_not_required
+@require_GET
+def metrics(request: HttpRequest) -> HttpResponse:
+    try:
+        if not (request.user.is_authenticated and Viewer.of(request.user).may_administer):
+            require(auth.STAFF_TOKEN, request)
+    except HttpError as error:
+        return refusal(request, error)
+    registry = CollectorRegistry()
+    registry.register(_Figures())
+    return HttpResponse(generate_latest(registry), CONTENT_TYPE)
+
+
+class _Figures(Collector):
+    """All gauges: even totals fall, when a session is deleted."""
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _sessions()
+        yield from _usage()
+        yield from _health()
+
+
+def _gauge(name: str, meaning: str, labels: str, values: dict[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"ullage_{name}", meaning, labels=[labels])
+    for label, value in values.items():
+        family.add_metric([label], value)
+    return family
+
+
+def _sessions() -> Iterator[Metric]:
+    board = Board(STAFF, Filters())
+    counted = dict(board.shown.recent().values_list("state").annotate(Count("pk")))
+    states = {state: counted.get(state, 0) for state in get_args(SessionState)}
+    yield _gauge("sessions", "Sessions heard from in the last day.", "state", states)
+    counts = board.counts()
+    reasons: dict[str, float] = {name: counts[name] for name in ("waiting", "near", "disputed")}
+    yield _gauge("sessions_needing_attention", "As in the board's strip.", "reason", reasons)
+
+
+def _usage() -> Iterator[Metric]:
+    # The earliest and not the largest, so that a model never moves between series.
+    by_age = Tally.objects.values("model").annotate(first=Min("pk")).order_by("first")
+    named = {row["model"] for row in by_age[:MODELS_NAMED]}
+    lines: defaultdict[str, Line] = defaultdict(Line)
+    for model, line in Breakdown(Slice(STAFF), ["model"]).by("model"):
+        lines[model or "unknown" if model in named else "other"].absorb(line)
+
+    tokens = GaugeMetricFamily("ullage_tokens", "All stored usage.", labels=["model", "kind"])
+    for model, line in lines.items():
+        for kind in COUNT_NAMES[1:]:
+            tokens.add_metric([model, kind], getattr(line.counts, kind))
+    yield tokens
+    yield _gauge(
+        "requests",
+        "All stored requests.",
+        "model",
+        {m: n.counts.requests for m, n in lines.items()},
+    )
+    yield _gauge(
+        "cost_usd", "Their cost.", "model", {m: float(n.costs["USD"]) for m, n in lines.items()}
+    )
+
+
+def _health() -> Iterator[Metric]:
+    reports = [report for report in provider_reports() if report.contacted]
+    answering = {report.provider.name: float(not report.error) for report in reports}
+    yield _gauge("provider_up", "Whether its last probe was answered.", "provider", answering)
+    raised = dict(Alert.objects.values_list("kind").annotate(Count("pk")))
+    yield _gauge(
+        "alerts", "Stored alerts.", "kind", {k: raised.get(k, 0) for k in AlertKind.values}
+    )
+    unsent = Delivery.objects.filter(sent_at=None)
+    stuck = {"pending": unsent.exclude(due_at=None), "failed": unsent.filter(due_at=None)}
+    yield _gauge(
+        "alerts_unsent", "Deliveries.", "outcome", {k: v.count() for k, v in stuck.items()}
+    )
+    yield GaugeMetricFamily("ullage_queued_events", "Waiting in this process.", writer.queued)

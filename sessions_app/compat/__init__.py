@@ -1,0 +1,1 @@
+"""Keeps programs that were written against earlier releases working. New code never needs it."""

@@ -1,0 +1,52 @@
+"""What a transition asks of the server."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from sessions_app.core.ladder import Origin
+from sessions_app.core.meter import Compacted
+
+
+@dataclass(frozen=True, slots=True)
+class LookUp:
+    """Find the facts for the meter's provider and model, probing if need be."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remember:
+    """Keep this size as the agent's word on the meter's provider and model."""
+
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInUse:
+    """The model has just answered, so its server has it loaded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Charged:
+    """The agent's cost counter rose by this much."""
+
+    amount: Decimal
+    currency: str
+
+
+@dataclass(frozen=True, slots=True)
+class Superseded:
+    """The event is older than what the meter shows, and belongs in history only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Record that a limit was applied or dropped."""
+
+    outcome: Literal["applied", "dropped"]
+    tokens: int | None
+    origin: Origin
+    reason: str | None = None
+    replaced: int | None = None
+
+
+Effect = LookUp | Remember | ModelInUse | Charged | Superseded | Verdict | Compacted

@@ -1,0 +1,185 @@
+"""Opening, naming, turns and closing. Part of `transition`; these edit its draft."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Literal
+
+from sessions_app.core import growth, sizes
+from sessions_app.core.effects import Effect, LookUp, Remember, Superseded
+from sessions_app.core.ladder import Facts
+from sessions_app.core.meter import EpochReason, Meter, Turn
+from sessions_app.core.ordering import is_older, newest
+from sessions_app.core.server_events import Forked
+from ullage import events
+from ullage.events import Event, InvalidEvent
+
+
+def apply_lifecycle(
+    meter: Meter, event: events.Open | events.Configure | events.State | events.Close, now: datetime
+) -> list[Effect]:
+    # A spool delivered late must not close or switch a session that has since moved on.
+    if event.at:
+        if is_older(event, meter.steered_at, now):
+            return [Superseded(), *_fill_blanks(meter, event)]
+        if isinstance(event, events.State):
+            if is_older(event, meter.stated_at, now):
+                return [Superseded()]
+            meter.stated_at = newest(event, meter.stated_at, now)
+        elif not event.secondhand:
+            meter.steered_at = newest(event, meter.steered_at, now)
+    if meter.disconnected and isinstance(event, events.Open):
+        meter.activity, meter.turn = "idle", None  # The turn ended with the sender that vanished.
+    meter.disconnected = False
+    match event:
+        case events.State() if meter.closed and event.secondhand and event.state == "working":
+            _reopen(meter, event)  # Records that go on after a close were resumed elsewhere.
+            return [LookUp(), *_change_state(meter, event, now)]
+        case events.State():
+            return _change_state(meter, event, now)
+        case events.Close():
+            _close(meter)
+            return []
+        case _:
+            return _configure(meter, event, now)
+
+
+def _advance(meter: Meter, reason: EpochReason) -> None:
+    meter.epoch += 1
+    meter.epoch_reason = reason
+
+
+def _close(meter: Meter) -> None:
+    if not meter.closed:
+        _advance(meter, "closed")
+        meter.closed, meter.activity, meter.turn = True, "idle", None
+        meter.facts = replace(meter.facts, pending=False)
+
+
+def _reopen(meter: Meter, event: Event) -> None:
+    meter.closed = False
+    meter.named_secondhand |= event.secondhand
+    _advance(meter, "closed")
+
+
+def _configure(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
+    epoch, agent = meter.epoch, meter.agent
+    if event.title is not None:
+        meter.title = event.title
+    if event.metadata:
+        meter.metadata = _merged(meter.metadata, event.metadata)
+    if isinstance(event, events.Open):
+        if event.agent and not (event.secondhand and meter.agent):
+            meter.agent = event.agent
+        meter.project = event.project or meter.project
+        if meter.closed:
+            _reopen(meter, event)
+    if meter.closed:
+        return []
+
+    clears_override = isinstance(event, events.Configure) and "limit" in event.model_fields_set
+    if (event.limit or clears_override) and event.limit != meter.override:
+        meter.override = event.limit
+        _advance(meter, "override_changed")
+    effects = _name(meter, event, now)
+    if LookUp() not in effects and (meter.epoch != epoch or meter.agent != agent):
+        effects.append(LookUp())
+    return effects
+
+
+def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
+    if event.secondhand and meter.model:
+        if not meter.named_secondhand or is_older(event, meter.read_at, now):
+            return []
+    elif event.model and meter.named_secondhand and event.model != meter.model:
+        meter.model = ""  # The agent's own name for the same model is no switch.
+    if event.model:
+        meter.named_secondhand = event.secondhand
+    effects = select(meter, event.provider, event.model, event.model_id)
+    return effects + (sizes.end_suspicion(meter, event.agent_size) if event.agent_size else [])
+
+
+def select(
+    meter: Meter, provider: str | None, model: str | None, model_id: str | None = None
+) -> list[Effect]:
+    changed: dict[Literal["provider", "model"], str] = {}
+    if provider and provider.casefold() != meter.provider.casefold():
+        changed["provider"] = provider
+    if model and model != meter.model:
+        changed["model"] = model
+    elif model_id and model_id != meter.served_name:
+        changed["model"] = meter.model
+    if not changed:
+        return []
+
+    # Learning a name that was blank is no switch: the agent's size was about this model all along.
+    if replaced := tuple(name for name in changed if getattr(meter, name)):
+        sizes.suspect_current_size(meter, replaced)
+        meter.resolved_model, meter.fill_at_switch = "", meter.used
+    meter.provider = changed.get("provider", meter.provider)
+    if "model" in changed:
+        meter.model, meter.model_id = changed["model"], model_id or ""
+    meter.facts = Facts()
+    _advance(meter, "provider_changed" if "provider" in changed else "model_changed")
+    return [LookUp(), Remember(meter.agent_size)] if meter.agent_size else [LookUp()]
+
+
+def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
+    """Take from a late event, or from a fork's origin, only what the meter lacks."""
+    if not isinstance(known, events.Open | events.Configure | Meter):
+        return []
+    if not isinstance(known, events.Configure):
+        meter.agent = meter.agent or known.agent or ""
+        meter.project = meter.project or known.project or ""
+    if not isinstance(known, Meter):
+        meter.title = meter.title or known.title or ""
+        meter.metadata = _merged(known.metadata or {}, meter.metadata)
+    if meter.closed:
+        return []
+    model_id = None if meter.model else known.model_id
+    if known.model and not meter.model:
+        meter.named_secondhand = (
+            known.named_secondhand if isinstance(known, Meter) else known.secondhand
+        )
+    return select(meter, meter.provider or known.provider, meter.model or known.model, model_id)
+
+
+def _merged(older: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return events.checked_metadata(older | newer)
+    except ValueError as error:
+        raise InvalidEvent(f"metadata: once merged, {error}") from None
+
+
+def inherit(meter: Meter, fork: Forked) -> list[Effect]:
+    origin, used = fork.origin, fork.used or fork.origin.used
+    effects = _fill_blanks(meter, origin)
+    if not meter.used and used and not meter.closed:
+        meter.used, meter.fill_is_inherited = used, True
+    if meter.agent.casefold() in events.AGENTS_WHOSE_FORKS_INHERIT_COST and not meter.costs:
+        meter.cost_counters = origin.cost_counters
+    return effects
+
+
+def _change_state(meter: Meter, event: events.State, now: datetime) -> list[Effect]:
+    if meter.closed:
+        return []
+    if event.state == "waiting" != meter.activity:
+        meter.waiting_since = min(event.at or now, now)
+    meter.activity = event.state
+    if event.outcome or event.state == "working":
+        meter.outcome = event.outcome
+    if event.state == "working" and meter.turn is None:
+        if not meter.reports_turns:
+            meter.turn_fills = ()
+        meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
+    if event.state != "idle" or meter.turn is None:
+        return []
+
+    turn, meter.turn = meter.turn, None
+    ended_normally, effects = event.outcome not in ("cancelled", "failed"), []
+    if ended_normally and turn.fell_to_zero:
+        effects, meter.used = growth.follow(meter, 0), 0
+    growth.end_turn(meter, meter.used)
+    if ended_normally and turn.began_after_switch and turn.last_size:
+        effects += sizes.end_suspicion(meter, turn.last_size)
+    return effects

@@ -1,0 +1,118 @@
+"""Finding and writing rows by the thousand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, lru_cache, partial
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import CharField, Field, Lookup, Model
+
+_ROWS_PER_STATEMENT = 25
+_PASSED_AS_IS = ("Char", "Text", "Integer", "Auto", "Boolean", "Float", "ForeignKey")
+
+
+@CharField.register_lookup
+class Among(Lookup[Any]):
+    """`in` for thousands of strings, without Django's work on each."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = self.process_lhs(compiler, connection)
+        values = self.rhs.texts or [None]
+        return f"{column} IN ({', '.join(['%s'] * len(values))})", values
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Hides a list from the ORM, which would look inside it for expressions."""
+
+    texts: list[str]
+
+
+class Table:
+    """Writes with `executemany`, at several times the rate of `bulk_create`."""
+
+    def __init__(
+        self, model: type[Model], names: Sequence[str], alias: str = DEFAULT_DB_ALIAS
+    ) -> None:
+        self._database = connections[alias]
+        fields = [_fields_of(model)[name] for name in names]
+        quote = self._database.ops.quote_name
+        self._name = quote(model._meta.db_table)
+        self._columns = [quote(field.column or "") for field in fields]
+        pick = itemgetter(*names)  # Past the model's descriptors.
+        self.values_of: Callable[[Model], Sequence[Any]] = lambda row: pick(vars(row))
+        self._adapters = [
+            (index, self._adapter(field))
+            for index, field in enumerate(fields)
+            if not any(kind in field.get_internal_type() for kind in _PASSED_AS_IS)
+        ]
+
+    def insert(self, rows: Iterable[Sequence[Any]], *, adding_on: str | None = None) -> None:
+        """With `adding_on`, a row that repeats that column adds to the columns after it."""
+        target = f"INTO {self._name} ({', '.join(self._columns)}) VALUES"
+        marks, ready = f"({', '.join(['%s'] * len(self._columns))})", self._adapted(rows)
+        if adding_on:
+            key = self._database.ops.quote_name(adding_on)
+            added = self._columns[self._columns.index(key) + 1 :]
+            marks += f" ON CONFLICT ({key}) DO UPDATE SET "
+            marks += ", ".join(f"{c} = {self._name}.{c} + excluded.{c}" for c in added)
+        elif self._database.vendor == "sqlite":
+            # Each statement has a cost of its own. `OR FAIL` spares it a journal, which is safe
+            # because an error ends the whole transaction.
+            size = _ROWS_PER_STATEMENT
+            whole = len(ready) - len(ready) % size
+            groups = [list(chain(*ready[n : n + size])) for n in range(0, whole, size)]
+            self._run(f"INSERT OR FAIL {target} {', '.join([marks] * size)}", groups)
+            del ready[:whole]
+        self._run(f"INSERT {target} {marks}", ready)
+
+    def update(self, rows: Iterable[Sequence[Any]]) -> None:
+        """The last column finds the row."""
+        *changed, key = (f"{column} = %s" for column in self._columns)
+        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", self._adapted(rows))
+
+    def _adapted(self, rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
+        ready = [list(row) for row in rows]
+        for index, adapt in self._adapters:
+            for row in ready:
+                row[index] = adapt(row[index])
+        return ready
+
+    def _run(self, sql: str, rows: list[list[Any]]) -> None:
+        if rows:
+            with self._database.cursor() as cursor:
+                cursor.executemany(sql, rows)
+
+    def _adapter(self, field: "Field[Any, Any]") -> Callable[[Any], Any]:
+        if field.get_internal_type() == "DateTimeField":
+            return _sqlite_time if self._database.vendor == "sqlite" else lambda moment: moment
+        return partial(field.get_db_prep_save, connection=self._database)
+
+
+@lru_cache(maxsize=8192)  # A request and its event share their time, and often a whole frame does.
+def _sqlite_time(moment: datetime | None) -> str | None:
+    """As Django stores it, at a third of the cost."""
+    return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]
+
+
+def insert_all(rows: Sequence[Model]) -> None:
+    """New rows of one model, which do not learn their ids."""
+    if rows:
+        table = Table(type(rows[0]), columns_of(type(rows[0]), without=["id"]))
+        table.insert(map(table.values_of, rows))
+
+
+def columns_of(model: type[Model], *, without: Iterable[str] = ()) -> list[str]:
+    return [name for name in _fields_of(model) if name not in without]
+
+
+@cache
+def _fields_of(model: type[Model]) -> "dict[str, Field[Any, Any]]":
+    return {field.attname: field for field in model._meta.concrete_fields}

@@ -1,0 +1,40 @@
+"""Bearer tokens over HTTP."""
+
+from django.http import HttpRequest
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from sessions_app.models import Scope, Token
+
+NO_TOKEN = "send a valid token as `Authorization: Bearer TOKEN`"
+
+
+# The OpenAPI document names its security scheme after this class.
+class TokenAuth(HttpBearer):
+    def __init__(self, *scopes: Scope) -> None:
+        super().__init__()
+        self._scopes = scopes
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        for scope in self._scopes:
+            if found := Token.objects.allowing(scope).find(token):
+                return found
+        if Token.objects.usable().find(token):
+            raise HttpError(403, f"the token needs the {self._scopes[0]} scope")
+        return None
+
+
+INGEST = TokenAuth(Scope.INGEST)
+
+
+def require(check: TokenAuth, request: HttpRequest) -> Token:
+    """For a view outside the API."""
+    token: Token | None = check(request)
+    if token is None:
+        raise HttpError(401, NO_TOKEN)
+    return token
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token

@@ -1,0 +1,1 @@
+"""Background work: probing, thinning old data and repricing."""

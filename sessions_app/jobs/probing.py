@@ -1,0 +1,97 @@
+"""The background task that probes whatever is due. What to do is read from the database."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict, deque
+from functools import partial
+
+from django.utils import timezone
+
+from sessions_app.background import Tasks, repeat
+from sessions_app.db.thread import DatabaseThread
+from sessions_app.limits import cache
+from sessions_app.models import LimitEntry, Override, Provider, Session
+from sessions_app.writing import corrections
+from sessions_app.writing.changes import Changes
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writer import Writer
+from ullage.probes import runner
+
+POLL_SECONDS = 0.25
+MAX_PROBES_A_MINUTE = 120
+MAX_PROBES_AT_ONCE = 8
+SESSIONS_PER_JOB = 500
+
+
+class Resolver:
+    """The caps hold for each provider, so one that is dead or flooded never delays another."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._database = DatabaseThread("limits")
+        self._wake = asyncio.Event()
+        self._probes = Tasks()
+        self._in_flight: Counter[int] = Counter()
+        self._started: defaultdict[int, deque[float]] = defaultdict(deque)
+        self._configuration: object = None
+
+    def notice(self, changes: Changes) -> None:
+        if changes.wants_probe:
+            self._wake.set()
+
+    async def run(self) -> None:
+        await repeat(self._step, POLL_SECONDS, self._wake)
+
+    async def _step(self) -> None:
+        # Polled, because a command in another process may have changed it.
+        configuration = await self._database.call(_configuration)
+        if configuration != self._configuration:
+            await self._resolve_open_sessions()
+            self._configuration = configuration
+
+        entries = await self._database.call(lambda: list(cache.due(timezone.now())))
+        chosen: list[LimitEntry] = []
+        for entry in entries:
+            ahead = sum(other.provider_id == entry.provider_id for other in chosen)
+            if ahead < self._allowance(entry.provider_id):
+                chosen.append(entry)
+        if chosen:
+            for entry in await self._writer.do(partial(_claim, chosen)):
+                self._in_flight[entry.provider_id] += 1
+                self._started[entry.provider_id].append(time.monotonic())
+                self._probes.start(self._probe(entry))
+
+    def _allowance(self, provider_id: int) -> int:
+        started = self._started[provider_id]
+        while started and started[0] < time.monotonic() - 60:
+            started.popleft()
+        return min(
+            MAX_PROBES_A_MINUTE - len(started), MAX_PROBES_AT_ONCE - self._in_flight[provider_id]
+        )
+
+    async def _probe(self, entry: LimitEntry) -> None:
+        try:
+            outcome = await runner.ask_limit(entry.provider.endpoint, entry.model)
+            await self._writer.do(partial(corrections.deliver, entry.pk, outcome))
+        finally:
+            self._in_flight[entry.provider_id] -= 1
+            self._wake.set()
+
+    async def _resolve_open_sessions(self) -> None:
+        open_sessions = Session.objects.open().order_by("-updated_at").values_list("pk", flat=True)
+        ids = await self._database.call(lambda: list(open_sessions))
+        for start in range(0, max(len(ids), 1), SESSIONS_PER_JOB):
+            chunk = ids[start : start + SESSIONS_PER_JOB]
+            await self._writer.do(partial(corrections.resolve_again, chunk))
+
+
+def _claim(entries: list[LimitEntry], work: UnitOfWork) -> list[LimitEntry]:
+    work.changes.limits = True
+    return [entry for entry in entries if cache.claim(entry, work.now)]
+
+
+def _configuration() -> object:
+    return (
+        set(Provider.objects.values_list("pk", "revision")),
+        set(Override.objects.values_list("pk", "updated_at")),
+    )

@@ -1,0 +1,166 @@
+"""Deciding which row a reported call is, and whose, so that each is counted once."""
+
+from datetime import UTC, datetime
+
+from django.db.models import Max, QuerySet
+
+from sessions_app.core.ledger import Counts
+from sessions_app.ledger.labels import model_of
+from sessions_app.ledger.request_rows import RequestRows
+from sessions_app.models import Request, Session
+from sessions_app.models.session_set import SessionSet
+from ullage import events
+
+
+class RequestMatcher:
+    def __init__(self, sessions: SessionSet, rows: RequestRows) -> None:
+        self._sessions = sessions
+        self._rows = rows
+        self._restored_until: dict[int, datetime | None] = {}
+
+    def report(self, session: Session, call: events.Request, at: datetime) -> tuple[Request, bool]:
+        """The request's row, and whether this is the first live report of it."""
+        known_by_own_id = self._rows.filed_under(session.user_id, call.request) is not None
+        row = self._known(session.user_id, call)
+        if row is None and call.provisional and self._has_restored_since(session.user_id, at):
+            saved_later = Request.objects.filter(user=session.user_id, restored=True, at__gte=at)
+            row = self._same_size(saved_later, call, prefer=session)
+            if row:
+                row.second_key = call.request
+        if row is None:
+            row = self._new(session, call, at, context=call.context, provisional=call.provisional)
+            return row, True
+
+        # The session that made it is one that reports it live, and not a copy of that one.
+        first_report = row.restored or self._was_copied(row, session, call)
+        # The agent's records know a request's session and time better than a log of its HTTP id.
+        first_report |= call.secondhand and not known_by_own_id and row.key == call.request
+        if not first_report and row.session_id == session.pk and _adds_nothing(row, call):
+            return row, False
+        with self._rows.editing(row):
+            _raise_to(row, call)
+            if first_report:
+                self._place(row, session)
+                row.at, row.context, row.restored = at, call.context, False
+                row.model = call.model or row.model or model_of(session)
+            elif row.session_id != session.pk:
+                row.also_reported_by = row.also_reported_by or session.pk
+        return row, first_report
+
+    def restore(
+        self, session: Session, call: events.ModelCall, at: datetime, *, named: bool
+    ) -> Request:
+        """Add a saved run's request if the ledger lacks it."""
+        row = self._known(session.user_id, call)
+        if row is None:
+            unidentified = Request.objects.filter(user=session.user_id, provisional=True)
+            row = self._same_size(unidentified, call, prefer=session)
+        if row is None:
+            self._restored_until[session.user_id] = datetime.max.replace(tzinfo=UTC)
+            return self._new(session, call, at, restored=True, named=named)
+        with self._rows.editing(row):
+            if row.provisional and row.key != call.request:
+                row.key, row.second_key, row.provisional = call.request, row.key, False
+            _raise_to(row, call)
+            row.named |= named
+            row.at = min(row.at, at) if row.restored else row.at
+        return row
+
+    def cede_to_origins(self, fork: Session) -> None:
+        """Copied history that a fork reported before it was known to be a fork."""
+        if fork.totals.rows.requests:
+            self._rows.flush()
+            origins = {origin.pk: origin for origin in self._sessions.origins_of(fork)}
+            for row in self._rows.held(
+                fork.requests.filter(also_reported_by__in=origins).order_by("pk")
+            ):
+                with self._rows.editing(row):
+                    self._place(row, origins[row.also_reported_by or 0])
+                    row.also_reported_by = None
+
+    def _known(self, user_id: int, call: events.ModelCall) -> Request | None:
+        row = self._rows.find(user_id, call.request)
+        # Only a row filed under the HTTP id itself: proxies give many requests the same one.
+        twin = self._rows.filed_under(user_id, call.http_request or "")
+        if twin is None or twin is row:
+            return row
+        if row is None:
+            self._rows.refile(twin, call.request)
+            return twin
+        # Two sources each knew one of its ids, and this one knows both.
+        self._rows.merge(twin, into=row)
+        return row
+
+    def _was_copied(self, row: Request, session: Session, call: events.Request) -> bool:
+        """Whether the row's holder only repeated what `session` did."""
+        holder = self._sessions.one(row.session_id)
+        # A subagent's records may begin with a copy of its parent's.
+        return session in self._sessions.origins_of(holder) or (
+            call.secondhand and session in self._sessions.parents_of(holder)
+        )
+
+    def _has_restored_since(self, user_id: int, at: datetime) -> bool:
+        """A call made after a run was saved cannot be in it, which spares live calls a search."""
+        if user_id not in self._restored_until:
+            restored = Request.objects.filter(user=user_id, restored=True)
+            self._restored_until[user_id] = restored.aggregate(newest=Max("at"))["newest"]
+        newest = self._restored_until[user_id]
+        return newest is not None and at <= newest
+
+    def _same_size(
+        self, rows: QuerySet[Request], call: events.ModelCall, prefer: Session | None = None
+    ) -> Request | None:
+        """Where one side has no real id, a request can be recognised only by its counts."""
+        self._rows.flush()
+        same = rows.filter(input=call.input, output=call.output, cache_read=call.cache_read or 0)
+        alike = self._rows.held(same.order_by("pk")[:100])
+        own = [row for row in alike if prefer and row.session_id == prefer.pk]
+        return next(iter(own or alike), None)
+
+    def _new(
+        self, session: Session, call: events.ModelCall, at: datetime, **flags: bool
+    ) -> Request:
+        # A saved run that names no model may have used any.
+        model = call.model or ("" if flags.get("restored") else model_of(session))
+        row = Request.blank(
+            user_id=session.user_id,
+            at=at,
+            model=model,
+            key=call.request,
+            second_key=call.http_request or "",
+            lower_bound=call.lower_bound,
+            requests=1,
+            input=call.input,
+            output=call.output,
+            cache_read=call.cache_read or 0,
+            cache_write=call.cache_write or 0,
+            reasoning=call.reasoning or 0,
+            **flags,
+        )
+        self._place(row, session)
+        self._rows.add(row)
+        return row
+
+    def _place(self, row: Request, session: Session) -> None:
+        session.last_position += 1
+        # Past the foreign key's descriptor, which would cost more than the rest of this.
+        vars(row).update(session_id=session.id, position=session.last_position)
+        meter = session.meter
+        row.provider, row.project, row.agent = meter.provider, meter.project, meter.agent
+
+
+def _adds_nothing(row: Request, call: events.Request) -> bool:
+    same = (row.counts, row.lower_bound) == (Counts.of(call), call.lower_bound)
+    return (
+        same
+        and bool(row.model)
+        and bool(row.second_key or not call.http_request)
+        and not call.provisional
+    )
+
+
+def _raise_to(row: Request, call: events.ModelCall) -> None:
+    row.set_counts(row.counts.highest(Counts.of(call)))
+    row.lower_bound &= call.lower_bound
+    row.model = row.model or call.model or ""
+    row.second_key = row.second_key or call.http_request or ""

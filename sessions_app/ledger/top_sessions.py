@@ -1,0 +1,33 @@
+"""Which sessions a slice of usage came from. Tallies name no session, so this reads the rows."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import F, Q, Sum
+
+from sessions_app.core.ledger import Counts
+from sessions_app.ledger.family import SUMS
+from sessions_app.ledger.report import Line, Slice
+from sessions_app.ledger.tallies import SPLIT, rejoined
+from sessions_app.models import Charge, Claim, Request, Session, Turn
+
+
+def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, Line]], int]:
+    """Those that used the most tokens, and how many there are in all."""
+    lines: defaultdict[int, Line] = defaultdict(Line)
+    money = {"coarse": Sum(F("cost") / SPLIT), "fine": Sum(F("cost") % SPLIT)}
+    requests = Request.objects.filter(usage.rows)
+    grouped = requests.values("session", "model", "lower_bound", unpriced=Q(cost=None))
+    row: Any
+    for row in grouped.annotate(**SUMS, **money):
+        cost = None if row["unpriced"] else rejoined(row["coarse"], row["fine"])
+        kind, currency, amount = Request(cost=cost, lower_bound=row["lower_bound"]).share()
+        counts = Counts(*(int(row[name]) for name in SUMS))
+        lines[row["session"]].add(kind, row["model"], currency, counts, amount)
+    for model in (Turn, Claim, Charge):
+        for other in model.objects.filter(usage.rows).iterator():
+            if (share := other.share()) and (share[2] or other.counts.tokens):
+                lines[other.session_id].add(share[0], other.model, share[1], other.counts, share[2])
+    largest = sorted(lines, key=lambda pk: (-lines[pk].counts.tokens, pk))[:most]
+    sessions = Session.objects.select_related("user").in_bulk(largest)
+    return [(sessions[pk], lines[pk]) for pk in largest if pk in sessions], len(lines)

@@ -1,0 +1,137 @@
+"""The sessions that one transaction works on, each loaded once and saved once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from sessions_app.db.bulk import Table, columns_of
+from sessions_app.models.sessions import Session
+
+MAX_KEPT_BETWEEN_COMMITS = 2_000
+
+_NEVER_SAVED = ("id", "user_id", "source", "name", "thinned_through", "thinned_until")
+# What a reading changes. Leaving the rest alone spares their indexes.
+_OFTEN_SAVED = ["updated_at", "version", "stored_meter", "stored_totals", "last_position", "fill"]
+_SELDOM_SAVED = columns_of(Session, without=[*_NEVER_SAVED, *_OFTEN_SAVED])
+_STAMP = ("id", "version", "limit_entry_id")
+
+
+class SessionKey(NamedTuple):
+    user_id: int
+    source: str
+    name: str
+
+
+Kept = dict[SessionKey, Session]
+"""Sessions as the last commits left them. One is used again only if its row has not moved on."""
+
+
+class SessionSet:
+    def __init__(self, kept: Kept | None = None) -> None:
+        self._kept = {} if kept is None else kept
+        self._seldom = Table(Session, [*_SELDOM_SAVED, "id"])
+        self._by_key: dict[SessionKey, Session] = {}
+        self._by_id: dict[int, Session] = {}
+        self._as_loaded: dict[int, object] = {}
+        self._touched: dict[int, Session] = {}
+        self._saved: dict[int, Session] = {}
+
+    def ensure(self, first_seen: Mapping[SessionKey, datetime]) -> None:
+        """Load these sessions, creating those that are new."""
+        self._reuse([self._kept[key] for key in first_seen if key in self._kept])
+        names = defaultdict(list)
+        for key in first_seen.keys() - self._by_key.keys():
+            names[key.user_id, key.source].append(key.name)
+        for (user_id, source), some in names.items():
+            self._hold(Session.objects.filter(user_id=user_id, source=source, name__in=some))
+        new = [
+            Session(**key._asdict(), created_at=at, updated_at=at)
+            for key, at in first_seen.items()
+            if key not in self._by_key
+        ]
+        for session in self._hold(Session.objects.bulk_create(new)):
+            self.touch(session)
+
+    def get(self, key: SessionKey, at: datetime) -> Session:
+        if key not in self._by_key:
+            self.ensure({key: at})
+        return self._by_key[key]
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Session]:
+        wanted = set(ids)
+        self._hold(Session.objects.in_bulk(wanted - self._by_id.keys()).values())
+        return {pk: self._by_id[pk] for pk in wanted if pk in self._by_id}
+
+    def one(self, pk: int) -> Session:
+        return self._by_id.get(pk) or self.by_id([pk])[pk]
+
+    def parents_of(self, session: Session) -> list[Session]:
+        """Nearest first."""
+        return self._chain(session, "parent_id")
+
+    def origins_of(self, session: Session) -> list[Session]:
+        return self._chain(session, "forked_from_id")
+
+    def loaded(self) -> list[Session]:
+        return list(self._by_id.values())
+
+    def touch(self, session: Session) -> None:
+        self._touched[session.id] = session
+
+    def touched(self) -> list[Session]:
+        return list(self._touched.values())
+
+    def changed(self) -> dict[int, Session]:
+        """By id, all that have been touched, whether or not they are saved yet."""
+        return self._saved | self._touched
+
+    def delete(self, ids: Iterable[int]) -> None:
+        doomed = self.by_id(ids)
+        for pk, session in doomed.items():
+            key = SessionKey(session.user_id, session.source, session.name)
+            del self._by_id[pk], self._by_key[key]
+            self._kept.pop(key, None)
+            self._touched.pop(pk, None)
+            self._saved.pop(pk, None)
+        Session.objects.filter(pk__in=doomed).delete()
+
+    def save(self) -> list[Session]:
+        """Writes those that were touched since the last time."""
+        if not self._touched:
+            return []
+        self._saved |= self._touched
+        touched, self._touched = list(self._touched.values()), {}
+        changed = []
+        for session in touched:
+            session.store()
+            if (values := self._seldom.values_of(session)) != self._as_loaded[session.id]:
+                self._as_loaded[session.id] = values
+                changed.append(values)
+        often = Table(Session, [*_OFTEN_SAVED, "id"])
+        often.update(map(often.values_of, touched))
+        self._seldom.update(changed)
+        if len(self._kept) > MAX_KEPT_BETWEEN_COMMITS:
+            self._kept.clear()
+        self._kept.update(self._by_key)
+        return touched
+
+    def _reuse(self, kept: list[Session]) -> None:
+        if unheld := {session.id: session for session in kept if session.id not in self._by_id}:
+            stamps = set(Session.objects.filter(pk__in=unheld).values_list(*_STAMP))
+            self._hold(s for s in unheld.values() if (s.id, s.version, s.limit_entry_id) in stamps)
+
+    def _chain(self, session: Session, link: str) -> list[Session]:
+        chain = []
+        while pk := getattr(session, link):
+            session = self.one(pk)
+            chain.append(session)
+        return chain
+
+    def _hold(self, sessions: Iterable[Session]) -> list[Session]:
+        held = list(sessions)
+        for session in held:
+            self._by_key[SessionKey(session.user_id, session.source, session.name)] = session
+            self._by_id[session.id] = session
+            self._as_loaded[session.id] = self._seldom.values_of(session)
+        return held

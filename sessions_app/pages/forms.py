@@ -1,0 +1,123 @@
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+
+from sessions_app.alerts import apprise_client
+from sessions_app.models import (
+    AlertKind,
+    AlertRules,
+    Budget,
+    Destination,
+    Invitation,
+    Override,
+    Provider,
+    Token,
+)
+from sessions_app.pages.spending import PERIODS
+from ullage.probes import registry
+from ullage.wire import MAX_TITLE_LENGTH
+
+
+class NameListField(forms.CharField):
+    """A list of names, typed with commas between them."""
+
+    def prepare_value(self, value: object) -> object:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: object) -> list[str]:
+        names = (name.strip() for name in super().clean(value).split(","))
+        return list(dict.fromkeys(filter(None, names)))
+
+
+class ProviderForm(forms.ModelForm[Provider]):
+    kind = forms.ChoiceField(
+        choices=lambda: [(kind, kind) for kind in registry.kinds()],
+        initial=registry.AUTO,
+        help_text="With auto, Ullage recognises the server from its replies.",
+    )
+    aliases = NameListField(
+        required=False, help_text="Other names that sessions use for it, with commas between."
+    )
+
+    class Meta:
+        model = Provider
+        fields = ["name", "url", "kind", "aliases", "key_env"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"label_suffix": "", **kwargs})
+
+
+class BudgetForm(forms.ModelForm[Budget]):
+    class Meta:
+        model = Budget
+        fields = ["tokens", "cost", "currency"]
+
+
+class OverrideForm(forms.ModelForm[Override]):
+    class Meta:
+        model = Override
+        fields = ["tokens", "reason"]
+        labels = {"tokens": "Limit in tokens"}
+
+
+class RenameForm(forms.Form):
+    title = forms.CharField(required=False, max_length=MAX_TITLE_LENGTH)
+
+
+class TokenForm(forms.ModelForm[Token]):
+    class Meta:
+        model = Token
+        fields = ["name", "scope"]
+        help_texts = {"name": ""}
+        widgets = {"name": forms.TextInput({"placeholder": "laptop"})}
+
+
+class InvitationForm(forms.ModelForm[Invitation]):
+    class Meta:
+        model = Invitation
+        fields = ["note", "as_staff"]
+
+
+class AlertRulesForm(forms.ModelForm[AlertRules]):
+    class Meta:
+        model = AlertRules
+        fields = ["fill_percent", "waiting_seconds", "disputed", "provider", "budget"]
+
+
+class DestinationForm(forms.ModelForm[Destination]):
+    kinds = forms.MultipleChoiceField(
+        label="Only these alerts",
+        choices=[choice for choice in AlertKind.choices if choice[0] != AlertKind.TEST],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+
+    class Meta:
+        model = Destination
+        fields = ["name", "url", "kinds"]
+        widgets = {"url": forms.TextInput({"autocomplete": "off"})}
+        help_texts = {"url": apprise_client.EXAMPLES}
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        self.instance.shown_url = apprise_client.shown_url(url)
+        return url
+
+
+def _day() -> forms.DateField:
+    bounds = [MinValueValidator(date(1971, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+    return forms.DateField(required=False, validators=bounds)
+
+
+class PeriodForm(forms.Form):
+    period = forms.ChoiceField(choices=PERIODS, required=False)
+    first = _day()
+    last = _day()
+
+    def clean(self) -> dict[str, Any]:
+        days = self.cleaned_data.get("first"), self.cleaned_data.get("last")
+        if days[0] and days[1] and days[0] > days[1]:
+            raise forms.ValidationError("The first day comes after the last.")
+        return self.cleaned_data

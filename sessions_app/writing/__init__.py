@@ -1,0 +1,1 @@
+"""The one writer, its unit of work, and what each event and job does inside that."""

@@ -1,0 +1,100 @@
+"""Applying senders' events: skip a repeat, call the type's handler, and keep the history."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sessions_app.core.effects import Superseded
+from sessions_app.core.meter import Meter
+from sessions_app.ledger.writer import LedgerWriter
+from sessions_app.models import Session, Token
+from sessions_app.models.session_set import SessionKey
+from sessions_app.writing.changes import MeterStep
+from sessions_app.writing.handlers import HANDLERS
+from sessions_app.writing.handlers.base import Arrival
+from sessions_app.writing.history import History, HistoryRow, as_stored, key_of
+from sessions_app.writing.meters import MeterWriter
+from sessions_app.writing.submissions import Revoked, Submission
+from sessions_app.writing.unit_of_work import UnitOfWork
+from sessions_app.writing.writers import Writers
+from ullage.events import Event, InvalidEvent
+
+Rejections = dict[int, str]
+"""Why each rejected event was rejected, by its index in the submission."""
+
+
+class EventApplier:
+    def __init__(self, work: UnitOfWork) -> None:
+        self.writers = Writers(work.sessions, MeterWriter(work), LedgerWriter(work.sessions))
+        self._work = work
+        self._history = History()
+        self._tokens: set[int] = set()
+
+    def apply(self, submissions: Sequence[Submission]) -> list[Rejections | Revoked]:
+        self.load(submissions)
+        return [self.accept(submission) for submission in submissions]
+
+    def load(self, submissions: Sequence[Submission]) -> None:
+        """Check the tokens, and read what the events will need in a few queries."""
+        offered = {submission.sender.token.pk for submission in submissions}
+        self._tokens, newly_heard = Token.objects.note_events(offered, self._work.now)
+        if newly_heard:
+            self._work.changes.users.update(one.sender.token.user_id for one in submissions)
+
+        allowed = [one for one in submissions if one.sender.token.pk in self._tokens]
+        first_seen: dict[SessionKey, datetime] = {}
+        for one in allowed:
+            named: set[str] = set()
+            for event in one.events.values():
+                if event.session not in named:
+                    named.add(event.session)
+                    first_seen.setdefault(one.key(event.session), one.time_of(event))
+        self._work.sessions.ensure(first_seen)
+
+        pairs = [(one, event) for one in allowed for event in one.events.values()]
+        self._history.load(key_of(self._session(*pair), pair[1]) for pair in pairs if pair[1].id)
+        self.writers.ledger.rows.load((one.user_id, event) for one, event in pairs)
+
+    def accept(self, submission: Submission) -> Rejections | Revoked:
+        """For a submission that has been loaded."""
+        if submission.sender.token.pk not in self._tokens:
+            return Revoked()
+        rejected, sessions = {}, {}
+        for index, event in submission.events.items():
+            if event.session not in sessions:
+                sessions[event.session] = self._session(submission, event)
+            try:
+                self._apply(submission, sessions[event.session], event)
+            except InvalidEvent as error:
+                rejected[index] = str(error)
+        return rejected
+
+    def save(self) -> None:
+        """Called once, at the end."""
+        self.writers.ledger.save()
+        self.writers.meters.save()
+        self._history.save()
+
+    def _session(self, submission: Submission, event: Event) -> Session:
+        return self._work.sessions.get(submission.key(event.session), submission.time_of(event))
+
+    def _apply(self, submission: Submission, session: Session, event: Event) -> None:
+        if self._history.holds(key := key_of(session, event)):
+            return
+        before, at = session.meter, submission.time_of(event)
+        applied = HANDLERS[event.type](event, Arrival(submission, session, at), self.writers)
+        if applied is None:
+            return
+
+        meter, used, limit = session.meter, None, None
+        if Superseded not in map(type, applied.effects):
+            used, limit = meter.used, meter.limit.tokens
+            self._work.changes.steps.append(MeterStep(session, meter, at))
+        data, mark = as_stored(event, applied.also_store), applied.mark or _mark(before, meter)
+        self._history.add(HistoryRow(session.id, key, at, event.type, data, used, limit, mark))
+
+
+def _mark(before: Meter, after: Meter) -> str:
+    if before.closed != after.closed:
+        return "close" if after.closed else "resume"
+    switched = before.model not in ("", after.model) or before.provider not in ("", after.provider)
+    return "switch" if switched else ""

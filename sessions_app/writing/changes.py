@@ -1,0 +1,29 @@
+"""The one value that tells listeners what a transaction changed."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from sessions_app.core.meter import Meter
+from sessions_app.models import Session
+
+
+class MeterStep(NamedTuple):
+    """A meter as one event left it. A session may fill and compact within one transaction."""
+
+    session: Session
+    meter: Meter
+    at: datetime
+
+
+@dataclass(slots=True)
+class Changes:
+    users: set[int] = field(default_factory=set)
+    """Whose sessions or tokens changed."""
+    limits: bool = False
+    wants_probe: bool = False
+    alerts: bool = False
+
+    # These two are emptied at the commit, since only the writer's thread may use its sessions.
+    sessions: list[Session] = field(default_factory=list)
+    steps: list[MeterStep] = field(default_factory=list)

@@ -1,0 +1,15 @@
+"""`state`: a turn begins, waits or ends, perhaps with the agent's own count of its tokens."""
+
+from sessions_app.writing.handlers.base import Applied, Arrival, move_meter
+from sessions_app.writing.writers import Writers
+from ullage.events import State
+
+
+def handle(event: State, arrival: Arrival, writers: Writers) -> Applied:
+    session, applied = arrival.session, Applied(move_meter(event, arrival, writers))
+    if event.usage:
+        writers.ledger.count_turn(session, event.usage, arrival.at)
+    if event.outcome == "failed":
+        # Later runs may change the metadata, so a failure keeps what it was.
+        applied.also_store = {"metadata": session.meter.metadata}
+    return applied
