@@ -1,5 +1,8 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
+WORKERS ?= auto
+BIN := $(VENV)/bin
 
 .PHONY: install run test lint bench
 
@@ -19,7 +22,7 @@ run: .venv/runnable
 	@exec $(BIN)/ullage serve $(ARGS)
 
 test: install
-	scripts/loopback-only $(BIN)/pytest $(ARGS)
+	scripts/loopback-only $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
 bench: .venv/runnable
 	scripts/loopback-only $(BIN)/python -m benchmarks $(ARGS)

@@ -1,13 +1,37 @@
+"""A test gets the cheapest server that will do, by the fixtures that it names.
+
+| It names | It gets |
+|---|---|
+| `api` alone | Django's request handler in this process: no socket, probe or timer |
+| `server` | A real `ullage serve`, shared with the tests around it |
+| `own_server` | One that it may stop, kill or start again |
+| `unstarted_server` | One that it sets up and starts itself |
+
+All of them use the test's database, so that it can set up and inspect rows directly.
+"""
+
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import connection
 
 from sessions_app.models import Provider, Token
+from tests.support import database
 from tests.support.ledger import Ledger
 from tests.support.provider import MockProvider, vllm_models
-from tests.support.server import Api, Server
+from tests.support.server import Api, Server, SharedServer
 from tests.support.services import Postgres
+
+PRIVATE_SERVERS = {"own_server", "unstarted_server"}
+
+
+def _shares_a_server(test):
+    return "server" in test.fixturenames and PRIVATE_SERVERS.isdisjoint(test.fixturenames)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    # Together, because the shared server is stopped for any other test that uses the database.
+    items.sort(key=lambda test: not _shares_a_server(test))
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +51,28 @@ def django_db_keepdb():
     return True
 
 
+@pytest.fixture(scope="session")
+def shared_server(django_db_setup, tmp_path_factory):
+    server = SharedServer(tmp_path_factory.mktemp("shared"), **database.server_settings())
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def db(db, shared_server):
+    shared_server.stop()
+
+
+@pytest.fixture
+def transactional_db(request, shared_server, django_db_blocker):
+    """Django's own would empty the tables in a way that a running server cannot outlive."""
+    if not _shares_a_server(request):
+        shared_server.stop()
+    with django_db_blocker.unblock():
+        yield
+        database.empty()
+
+
 @pytest.fixture
 def admin(transactional_db):
     return User.objects.create_superuser("admin")
@@ -39,32 +85,39 @@ def member(admin):
 
 @pytest.fixture
 def unstarted_server(admin, tmp_path):
-    """It shares the tests' database, so that they can set up and inspect rows directly."""
-    pattern = (
-        "postgres://ullage@127.0.0.1:{PORT}/{NAME}" if settings.ON_POSTGRES else "sqlite:///{NAME}"
-    )
-    database = pattern.format(**connection.settings_dict)
-    server = Server(tmp_path, ULLAGE_DATABASE_URL=database, ULLAGE_SECRET_KEY=settings.SECRET_KEY)
+    server = Server(tmp_path, **database.server_settings())
     yield server
     server.stop()
     assert server.process is None or "Traceback" not in server.log, server.log
 
 
 @pytest.fixture
-def server(unstarted_server):
+def own_server(unstarted_server):
     return unstarted_server.start()
 
 
 @pytest.fixture
-def api_for(unstarted_server):
+def server(request, admin, shared_server):
+    if not _shares_a_server(request):
+        yield request.getfixturevalue("own_server")
+        return
+    yield shared_server.lend_to(admin)
+    assert "Traceback" not in shared_server.log, shared_server.log
+
+
+@pytest.fixture
+def api_for(request, admin):
+    named = [n for n in ("server", "own_server", "unstarted_server") if n in request.fixturenames]
+    server = request.getfixturevalue(named[0]) if named else None
+
     def build(user, scope="admin"):
-        return Api(unstarted_server, Token(user=user, name="test-token", scope=scope).issue())
+        return Api(server, Token(user=user, name="test-token", scope=scope).issue())
 
     return build
 
 
 @pytest.fixture
-def api(server, api_for, admin):
+def api(api_for, admin):
     return api_for(admin)
 
 
@@ -96,3 +149,12 @@ def register(mock_provider, admin):
 @pytest.fixture
 def ledger(db):
     return Ledger(User.objects.create_user("someone"))
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(tmp_path_factory):
+    """Stopped, for tests to copy. Its database `template1` is still empty."""
+    postgres = Postgres(folder := tmp_path_factory.mktemp("migrated")).start()
+    Server(folder, ULLAGE_DATABASE_URL=postgres.url()).run("token", "list").check_returncode()
+    postgres.stop()
+    return postgres

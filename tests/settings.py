@@ -6,7 +6,7 @@ import tempfile
 # Before the real settings load, so that no test touches this machine's own folders.
 _scratch = tempfile.mkdtemp(prefix="ullage-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
-for _name in [name for name in os.environ if name.startswith(("ULLAGE_", "XDG_"))]:
+for _name in [n for n in os.environ if n.startswith(("ULLAGE_", "XDG_", "CLAUDE_", "CODEX_"))]:
     del os.environ[_name]
 os.environ["HOME"] = _scratch
 os.environ["ULLAGE_HOME"] = f"{_scratch}/ullage"
@@ -23,3 +23,7 @@ from dashboard.settings import DATABASES  # noqa: E402
 
 # Not in memory, so that the servers that the tests start can share it.
 DATABASES["default"]["TEST"] = {"NAME": "tests" if ON_POSTGRES else f"{_scratch}/tests.sqlite3"}
+
+# The real hasher is slow on purpose, and WhiteNoise would list every file for each new client.
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True

@@ -49,7 +49,7 @@ def test_a_senders_text_cannot_call_a_slack_channel(db, mock_provider, monkeypat
     assert b"<!channel" not in slack.seen[0].body
 
 
-def test_a_refusal_is_retried_later_and_given_up_on_in_the_end(api, mock_provider):
+def test_a_refusal_is_retried_later_and_given_up_on_in_the_end(server, api, mock_provider):
     flaky, broken = (mock_provider({"/hook": (500, "no")}) for _ in range(2))
     webhook("flaky", flaky)
     doomed = webhook("broken", broken).deliveries
@@ -66,7 +66,9 @@ def test_a_refusal_is_retried_later_and_given_up_on_in_the_end(api, mock_provide
     assert (len(flaky.seen), len(broken.seen)) == (2, 3)
 
 
-def test_a_destination_that_hangs_holds_up_neither_ingest_nor_another(server, api, mock_provider):
+def test_a_destination_that_hangs_holds_up_neither_ingest_nor_another(
+    own_server, api, mock_provider
+):
     dead, alive = mock_provider({"/hook": {}}).hold(), mock_provider({"/hook": {}})
     Destination.objects.create(name="dead", url=dead.url.replace("http", "json") + "/hook?rto=25")
     webhook("alive", alive)
@@ -76,8 +78,8 @@ def test_a_destination_that_hangs_holds_up_neither_ingest_nor_another(server, ap
         api.send(reading(95, 100, f"s{n}"))
     alive.wait_until_asked(6)
     assert len(dead.seen) == 1
-    server.stop()
-    assert server.process.returncode == 0
+    own_server.stop()
+    assert own_server.process.returncode == 0
 
 
 def test_an_attempt_is_claimed_once_and_falls_due_again_if_its_process_dies(db):

@@ -121,7 +121,9 @@ def test_a_resumed_sessions_replayed_history_raises_nothing(ledger):
     assert Alert.objects.count() == 0
 
 
-def test_an_agent_that_assumes_less_than_is_served_is_warned_by_its_own_figure(api, register):
+def test_an_agent_that_assumes_less_than_is_served_is_warned_by_its_own_figure(
+    server, api, register
+):
     provider = register(a=258_400).hold()
     api.send(event("open", provider="local", model="a"))
     api.send(*(reading(used, 128_000) for used in range(96_000, 127_000, 10_000)))

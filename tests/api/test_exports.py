@@ -10,7 +10,7 @@ from tests.support import event, reading
 from tests.support.ledger import request
 
 
-def test_an_export_is_streamed_whole_and_adds_up_to_the_report(api):
+def test_an_export_is_streamed_whole_and_adds_up_to_the_report(server, api):
     api.send(event("open", project="=HYPERLINK(1)", model="gpt-5"))
     for start in range(0, 2_500, 500):
         api.send(
@@ -37,7 +37,7 @@ def test_an_export_is_streamed_whole_and_adds_up_to_the_report(api):
     assert api.get("/usage/export", project="none")["items"] == []
 
 
-def test_a_member_exports_only_their_own(api, api_for, member):
+def test_a_member_exports_only_their_own(server, api, api_for, member):
     api.send(request("theirs"))
     api_for(member).send(request("mine"))
     assert [item["request"] for item in api_for(member).get("/usage/export")["items"]] == ["mine"]

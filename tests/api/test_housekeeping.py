@@ -1,5 +1,6 @@
 from sessions_app.models import Tally
 from tests.support import event, reading
+from tests.support.database import assert_exact
 from tests.support.ledger import request
 
 
@@ -28,7 +29,7 @@ def test_an_archived_session_keeps_its_usage_and_returns_with_its_next_turn(api)
     assert on_board(api) == ["s"]
 
 
-def test_deleting_takes_the_subagents_and_their_usage_and_leaves_the_fork(server, api):
+def test_deleting_takes_the_subagents_and_their_usage_and_leaves_the_fork(api):
     cost = {"amount": 2, "currency": "USD"}
     api.send(event("open", project="gone"), request("r1"), reading(5, cost=cost))
     api.send(event("open", "child", parent="s"), request("r2", 20, "child", model="gpt-5"))
@@ -41,15 +42,15 @@ def test_deleting_takes_the_subagents_and_their_usage_and_leaves_the_fork(server
         None,
         1,
     )
-    server.assert_exact()
+    assert_exact()
 
 
-def test_deleting_the_only_priced_subagent_lets_the_parents_own_cost_count(server, api):
+def test_deleting_the_only_priced_subagent_lets_the_parents_own_cost_count(api):
     api.send(reading(5, cost={"amount": 2, "currency": "USD"}), event("open", "child", parent="s"))
     api.send(request("r", 20, "child", model="gpt-5"))
     api.http.delete(f"/sessions/{api.session('child')['id']}")
     assert api.get("/usage")["cost"] == {"USD": "2"}
-    server.assert_exact()
+    assert_exact()
 
 
 def test_neither_an_agents_token_nor_another_member_may_edit(api, api_for, admin, member):
@@ -65,12 +66,12 @@ def test_neither_an_agents_token_nor_another_member_may_edit(api, api_for, admin
     assert on_board(api) == ["s"]
 
 
-def test_deleting_what_explained_another_sessions_counter_leaves_that_unattributed(server, api):
+def test_deleting_what_explained_another_sessions_counter_leaves_that_unattributed(api):
     totals = {"requests": 0, "input": 900, "output": 0}
     api.send(event("aggregate", since="2026-01-01T00:00:00Z", totals=totals))
-    api.send(request("r", 400, context=False), source="another door")
-    (copy,) = api.get("/sessions", source="another door")["items"]
+    api.send(request("r", 400, context=False), source="another source")
+    (copy,) = api.get("/sessions", source="another source")["items"]
     assert api.get("/usage")["unattributed"]["input"] == 500
     api.http.delete(f"/sessions/{copy['id']}")
     assert api.get("/usage")["unattributed"]["input"] == 900
-    server.assert_exact()
+    assert_exact()

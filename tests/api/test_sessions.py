@@ -67,7 +67,7 @@ def test_bad_queries_are_named(api):
     assert "/api/v1/sessions/{id}/corrections" in api.get("/openapi.json")["paths"]
 
 
-def test_limits_put_disagreements_first_with_their_evidence(api, register):
+def test_limits_put_disagreements_first_with_their_evidence(server, api, register):
     register(calm=8000, cut=4096)
     api.send(event("open", "a", provider="local", model="calm"), reading(1, 8000, "a"))
     api.send(event("open", "b", provider="local", model="cut"), reading(1, 128_000, "b"))

@@ -5,6 +5,7 @@ from django.test import Client
 
 from sessions_app.models import Request
 from tests.support import event, reading
+from tests.support.database import assert_exact
 from tests.support.ledger import request
 
 NOTHING = dict.fromkeys(
@@ -50,7 +51,7 @@ def test_the_report_groups_narrows_and_keeps_to_what_the_user_may_see(api, api_f
     assert api_for(member).get("/usage")["total"]["input"] == 300
 
 
-def test_csv_keeps_a_formula_as_text(api):
+def test_csv_keeps_a_formula_as_text(server, api):
     api.send(event("open", project="=1+1"), request("a", model="@evil"))
     reply = api.http.get("/usage", params={"group_by": "project", "format": "csv"})
     (row,) = csv.DictReader(io.StringIO(reply.text))
@@ -81,13 +82,13 @@ def test_a_budget_covers_subagents_and_an_agent_cannot_lift_it(api, api_for, adm
     assert not stops("s")
 
 
-def test_setting_a_price_prices_the_requests_already_stored(server, api, admin):
+def test_setting_a_price_prices_the_requests_already_stored(api, admin):
     api.send(request("a", 2_000_000, output=0, model="private"))
     client = Client()
     client.force_login(admin)
     client.post("/admin/sessions_app/price/add/", {"model": "private", "input": "0.5", "output": 1})
     assert (api.session()["cost"]["estimated"], api.get("/usage")["cost"]) == ("1", {"USD": "1"})
-    assert server.run("verify").returncode == 0
+    assert_exact()
 
 
 def test_verify_names_a_total_that_differs_from_its_rows(server, api):

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -9,19 +11,29 @@ OUT_OF_TABS_REACH = """() =>
     [...document.querySelectorAll("a[href], button, input, select, summary")]
     .filter((one) => one.checkVisibility() && one.tabIndex < 0 && !one.closest("svg"))
     .map((one) => one.outerHTML)"""
-NO_INJECTED_STYLES = {"preload": False, "resultTypes": ["violations"]}
+# With `preload`, axe would inject styles, which the page's policy forbids.
+FIND_VIOLATIONS = """(rules) => axe.run({...rules, preload: false, resultTypes: ["violations"]})
+    .then((results) => results.violations)"""
+RULES = {
+    # `region` is slow, and never more than a moderate fault.
+    "light": {"rules": {"region": {"enabled": False}}},
+    # The themes differ in their colours alone.
+    "dark": {"runOnly": ["color-contrast", "link-in-text-block"]},
+}
 OPEN_EVERY_RECIPE = """document.querySelectorAll(".recipes details")
     .forEach((one) => (one.open = true))"""
 
 
 def faults(page):
     found = []
-    for width in (1440, 1024, 390):
+    page.evaluate(Axe().axe_script)
+    for width, (theme, rules) in product((1440, 1024, 390), RULES.items()):
+        page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 900})
-        violations = Axe().run(page, options=NO_INJECTED_STYLES).response["violations"]
+        violations = page.evaluate(FIND_VIOLATIONS, rules)
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         found += [
-            (page.url, width, v["id"], node["html"][:150])
+            (page.url, width, theme, v["id"], node["html"][:150])
             for v in serious
             for node in v["nodes"][:2]
         ]
@@ -55,10 +67,9 @@ def fill_with_every_kind_of_session(api):
 
 
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize(
-    "browser_options", [{"color_scheme": "light"}, {"color_scheme": "dark"}], ids=["light", "dark"]
-)
-def test_no_page_has_a_serious_fault_empty_or_full_wide_or_on_a_phone(page, api, register):
+def test_no_page_has_a_serious_fault_light_or_dark_empty_or_full_wide_or_on_a_phone(
+    page, api, register
+):
     found = []
 
     def visit(*paths):

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import event, eventually, reading
+from tests.support.recordings import EXPECTED, replaying
 
 OPEN = event("open", agent="goose", provider="local", model="a", project="web-app")
 RECORD_EVERYTHING_SHOWN = """() => {
@@ -88,11 +89,11 @@ def test_search_filters_and_paging_live_in_the_url_and_stay_live(page, api):
     expect(page.locator("tbody tr")).to_have_count(2)
 
 
-def test_a_lost_server_shows_and_the_page_heals(page, server, api):
+def test_a_lost_server_shows_and_the_page_heals(page, own_server, api):
     api.send(OPEN, reading(1, 100))
-    server.stop(kill=True)
+    own_server.stop(kill=True)
     expect(page.get_by_role("alert")).to_contain_text("Connection lost")
-    server.start()
+    own_server.start()
     api.send(reading(77, 100))
     expect(row(page)).to_contain_text("77 / 100")
     expect(page.get_by_role("alert")).to_be_hidden()
@@ -136,3 +137,17 @@ def test_twenty_sessions_fit_without_scrolling(page, api):
     api.send(*(reading(n, 100, f"s{n}") for n in range(20)))
     expect(page.locator("tbody tr")).to_have_count(20)
     assert page.evaluate("document.documentElement.scrollHeight") == 900
+
+
+def test_a_real_acp_recording_drives_a_meter_through_the_tap(page, server):
+    name, shown = "goose-basic", []
+    with replaying(name, server.env) as pauses:
+        for line in pauses:
+            so_far = [change for change in EXPECTED[name] if change["line"] <= line]
+            if so_far and (meter := so_far[-1])["used"] and meter["agent"]:
+                figures = f"{meter['used']:,} / {meter['agent']:,}"
+                expect(row(page, figures).first).to_contain_text(meter["model"])
+                shown.append(figures)
+
+    assert len(set(shown)) >= 3
+    expect(page.locator("#list tbody tr").first).to_contain_text("closed")

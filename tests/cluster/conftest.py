@@ -5,8 +5,8 @@ from tests.support.services import Postgres, Redis
 
 
 @pytest.fixture
-def postgres(tmp_path):
-    service = Postgres(tmp_path).start()
+def postgres(tmp_path, migrated_postgres):
+    service = Postgres(tmp_path, copy_of=migrated_postgres).start()
     yield service
     service.stop()
 

@@ -9,10 +9,12 @@ from tests.support.server import Api
 
 def test_three_processes_raise_and_send_each_alert_once(machine, postgres, mock_provider):
     hook = mock_provider({"/hook": {}})
+    empty = postgres.url("template1")  # So that they also race to migrate it.
+    machines = [machine(ULLAGE_DATABASE_URL=empty) for _ in range(3)]
     with ThreadPoolExecutor() as pool:
-        servers = list(pool.map(lambda server: server.start(), [machine() for _ in range(3)]))
+        servers = list(pool.map(lambda server: server.start(), machines))
     token, url = servers[0].api().token, hook.url.replace("http", "json") + "/hook"
-    with psycopg.connect(postgres.url(), autocommit=True) as db:
+    with psycopg.connect(empty, autocommit=True) as db:
         db.execute(
             "INSERT INTO sessions_app_destination (name, url, shown_url, kinds) "
             "VALUES ('h', %s, '', '[]')",

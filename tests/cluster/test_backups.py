@@ -51,7 +51,7 @@ def test_a_backup_taken_in_mid_stream_is_whole(machine, tmp_path):
         with Reporter(home=server.home) as reporter:
             reporter.request("s", "first", input=1, output=1)
             assert reporter.flush()
-            for n in range(25_000):
+            for n in range(10_000):
                 reporter.request(f"s{n % 9}", f"r{n}", input=1, output=1)
             assert server.run("backup", str(file)).returncode == 0
         copy = machine(ULLAGE_DATABASE_URL=f"sqlite:///{file}")

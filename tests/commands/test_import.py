@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.support import DATA
+from tests.support.database import assert_exact
 
 STATES = DATA / "run-states"
 
@@ -27,7 +28,7 @@ def test_importing_twice_gives_the_true_totals(server, api, folder, expected):
         assert (result.returncode, result.stderr) == (0, "")
         assert totals(api) == expected
     assert "Skipped as something else: 1" in result.stdout
-    assert server.run("verify").returncode == 0
+    assert_exact()
 
 
 def test_a_bad_file_is_named_and_costs_only_itself(server, api, tmp_path):

@@ -1,22 +1,28 @@
+import re
 import socket
+import sqlite3
 import stat
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
 
 from tests.support import eventually
+from tests.support.processes import from_scratch
 from tests.support.server import Server
 
 
 @pytest.fixture
 def fresh(tmp_path):
     server = Server(tmp_path)
+    server.launch = from_scratch
     yield server
     server.stop()
 
 
 def browser(server):
-    return httpx.Client(base_url=server.url, trust_env=False, follow_redirects=True)
+    return httpx.Client(base_url=server.url, trust_env=False, follow_redirects=True, timeout=30)
 
 
 def test_a_first_start_needs_nothing_and_keeps_its_files_private(fresh):
@@ -89,6 +95,12 @@ def test_behind_an_https_proxy_the_deploy_checks_are_clean_and_sign_in_works(fre
 
 def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
     visitor = browser(fresh.start("--demo"))
+    # Until its history is stored, signing in would compete with that for the database.
+    home = re.search(r"ULLAGE_HOME=(\S+)", fresh.log)[1]
+    with closing(sqlite3.connect(f"{home}/ullage.sqlite3")) as database:
+        today = "SELECT count(DISTINCT session_id) FROM sessions_app_request WHERE at > ?"
+        began = [f"{datetime.now(UTC) - timedelta(minutes=5):%Y-%m-%d %H:%M:%S}"]
+        eventually(lambda: database.execute(today, began).fetchone() == (12,), 90)
     assert "Demo data" in visitor.get(fresh.link).text
 
     def seen(route, field):

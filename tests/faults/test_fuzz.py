@@ -7,9 +7,9 @@ from urllib.parse import quote
 import pytest
 from django.test import Client
 
-from sessions_app.ledger.audit import discrepancies, tallied_days, tally_discrepancies
 from sessions_app.models import Request, Session, Token
 from tests.support import event, reading
+from tests.support.database import assert_exact
 from tests.support.ledger import request
 from tests.support.recordings import RECORDINGS, frames
 from tests.support.server import exchange
@@ -63,11 +63,6 @@ def damaged(value, luck, odds):
     return [damaged(item, luck, odds) for item in value] if isinstance(value, list) else value
 
 
-def assert_exact():
-    assert [problem for s in Session.objects.all() for problem in discrepancies(s)] == []
-    assert [problem for day in tallied_days() for problem in tally_discrepancies(*day)] == []
-
-
 @pytest.fixture
 def client(admin):
     secret = Token(user=admin, name="fuzz", scope="admin").issue()
@@ -100,7 +95,7 @@ def test_damaged_events_cost_only_themselves(client):
         assert client.get(path).status_code == 200, path
 
 
-def test_damaged_acp_never_ends_the_socket(api):
+def test_damaged_acp_never_ends_the_socket(server, api):
     luck = random.Random(0)
     for name in RECORDINGS:
         with api.socket(f"/ws/acp?source={name}&titles=1") as socket:

@@ -2,14 +2,18 @@ import threading
 from dataclasses import replace
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
+from sessions_app.alerts.listener import raise_alerts
 from sessions_app.db.errors import Unavailable
-from sessions_app.models import Session, Token
+from sessions_app.models import Alert, Session, Token
+from sessions_app.writing.changes import Changes
+from sessions_app.writing.handlers import HANDLERS
 from sessions_app.writing.submissions import Sender, Submission
 from sessions_app.writing.writer import Writer
 from tests.support import eventually, reading
-from ullage.events import parse_event
+from ullage.events import TYPES, parse_event
 
 
 @pytest.fixture
@@ -60,3 +64,23 @@ def test_a_job_that_meets_a_bug_does_not_fail_its_neighbours(held_writer, submis
     assert before.result(15) == after.result(15) == {}
     assert isinstance(broken.exception(), Unavailable)
     assert Session.objects.count() == 2
+
+
+def test_an_alert_is_stored_with_its_cause_or_not_at_all_and_is_announced_afterwards(submission):
+    writer, heard = Writer(), []
+    writer.transaction_listeners = [raise_alerts, lambda work: 1 / 0]
+    writer.listeners.append(lambda changes: heard.append((changes, connection.in_atomic_block)))
+
+    def nearly_full():
+        return replace(submission("s"), events={0: parse_event(reading(95, 100))})
+
+    assert isinstance(writer.submit(nearly_full()).exception(15), Unavailable)
+    assert (Session.objects.count(), Alert.objects.count(), heard) == (0, 0, [])
+
+    writer.transaction_listeners.pop()
+    assert writer.submit(nearly_full()).result(15) == {}
+    assert heard == [(Changes({Alert.objects.get().user_id}, alerts=True), False)]
+
+
+def test_every_type_of_event_has_a_handler():
+    assert tuple(HANDLERS) == TYPES

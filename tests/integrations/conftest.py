@@ -4,8 +4,8 @@ from ullage import Reporter
 
 
 @pytest.fixture
-def reporter(api, tmp_path):
-    with Reporter(api.server.url, api.token, "laptop", home=tmp_path / "sender") as reporter:
+def reporter(server, api, tmp_path):
+    with Reporter(server.url, api.token, "laptop", home=tmp_path / "sender") as reporter:
         yield reporter
 
 

@@ -39,7 +39,7 @@ def ollama(tmp_path, model_file):
     [
         ("-c 2048", 2048),
         ("-c 8192 --parallel 4", 2048),
-        ("-c 8192 --parallel 4 --kv-unified", 8192),
+        ("-c 4096 --parallel 4 --kv-unified", 4096),
         ("-c 8192 --parallel 3", 2816),
         ("-c 3000", 3072),
         ("-c 32768", TRAINED_CONTEXT),
@@ -68,8 +68,8 @@ def test_a_llamacpp_router_is_probed_without_loading_its_model(ask, llama):
         ({}, TRAINED_CONTEXT, 4096),
         ({"num_ctx": 3000}, 3000, 3000),
         ({"num_ctx": 1_048_576}, TRAINED_CONTEXT, TRAINED_CONTEXT),
-        ({"OLLAMA_CONTEXT_LENGTH": "6144", "OLLAMA_NUM_PARALLEL": "4"}, TRAINED_CONTEXT, 6144),
-        ({"OLLAMA_CONTEXT_LENGTH": "6144", "num_ctx": 8192}, 8192, 8192),
+        ({"OLLAMA_CONTEXT_LENGTH": "2560", "OLLAMA_NUM_PARALLEL": "4"}, TRAINED_CONTEXT, 2560),
+        ({"OLLAMA_CONTEXT_LENGTH": "2560", "num_ctx": 3584}, 3584, 3584),
     ],
 )
 def test_ollama_cuts_at_the_probed_limit(ask, ollama, settings, bound, window):
@@ -80,7 +80,7 @@ def test_ollama_cuts_at_the_probed_limit(ask, ollama, settings, bound, window):
     assert ask("ollama", ollama.url, "Tiny").value.served.tokens == window
 
 
-def test_a_meter_on_an_unloaded_ollama_model_finds_and_keeps_the_served_window(api, ollama):
+def test_a_meter_on_an_unloaded_ollama_model_finds_and_keeps_the_served_window(server, api, ollama):
     ollama.start()
     Provider.objects.create(name="ollama", url=ollama.url)
     api.send(event("open", provider="ollama", model="tiny"), reading(0, 128_000))
@@ -98,7 +98,7 @@ def test_a_meter_on_an_unloaded_ollama_model_finds_and_keeps_the_served_window(a
     assert api.session()["limit"]["disputed"]
 
 
-def test_restarting_llamacpp_moves_an_open_meter_by_itself(api, llama):
+def test_restarting_llamacpp_moves_an_open_meter_by_itself(server, api, llama):
     llama.start("-c", "8192", "--parallel", "4")
     Provider.objects.create(name="local", url=llama.url)
     api.send(event("open", provider="local", model="tiny"), reading(900, 128_000))

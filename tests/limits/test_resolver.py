@@ -18,7 +18,7 @@ def expire_cache():
     LimitEntry.objects.update(due_at=timezone.now())
 
 
-def test_the_meter_appears_at_once_and_is_corrected_when_the_probe_answers(api, register):
+def test_the_meter_appears_at_once_and_is_corrected_when_the_probe_answers(server, api, register):
     provider = register(a=258_400).hold()
     api.send(opened(provider="LOCAL", agent="goose"), reading(100, 128_000))
     assert api.limit() == (128_000, "agent")
@@ -31,7 +31,9 @@ def test_the_meter_appears_at_once_and_is_corrected_when_the_probe_answers(api, 
     assert api.corrections() == [("applied", 258_400, None)]
 
 
-def test_back_on_the_first_model_the_old_answer_is_dropped_and_the_new_applied(api, register):
+def test_back_on_the_first_model_the_old_answer_is_dropped_and_the_new_applied(
+    server, api, register
+):
     provider = register(a=1000, b=2000).hold()
     api.send(opened(), event("configure", model="b"), event("configure", model="a"))
     provider.wait_until_asked(2)
@@ -45,7 +47,7 @@ def test_back_on_the_first_model_the_old_answer_is_dropped_and_the_new_applied(a
     assert len(provider.seen) == 2
 
 
-def test_a_dropped_answer_is_still_cached(api, register):
+def test_a_dropped_answer_is_still_cached(server, api, register):
     provider = register(a=1000).hold()
     api.send(opened(), event("close"))
     provider.release()
@@ -55,7 +57,7 @@ def test_a_dropped_answer_is_still_cached(api, register):
     assert (len(provider.seen), LimitEntry.objects.get().hits) == (1, 1)
 
 
-def test_a_thousand_sessions_cause_one_probe_and_wait_for_none(api, register):
+def test_a_thousand_sessions_cause_one_probe_and_wait_for_none(server, api, register):
     provider = register(a=4096).hold()
     with api.socket() as socket:
         for n in range(1000):
@@ -71,7 +73,7 @@ def test_a_thousand_sessions_cause_one_probe_and_wait_for_none(api, register):
     assert len(provider.seen) == 1
 
 
-def test_a_hung_provider_does_not_delay_another(api, register):
+def test_a_hung_provider_does_not_delay_another(server, api, register):
     hung = register("hung").hold()
     register(a=1000)
     api.send(*(opened(f"h{n}", "hung", f"m{n}") for n in range(30)))
@@ -82,7 +84,7 @@ def test_a_hung_provider_does_not_delay_another(api, register):
     assert len(hung.seen) == probing.MAX_PROBES_AT_ONCE
 
 
-def test_a_failure_keeps_the_last_good_value_and_backs_off(api, register):
+def test_a_failure_keeps_the_last_good_value_and_backs_off(server, api, register):
     provider = register(a=1000)
     api.send(opened())
     assert api.settled()["limit"]["served_last_seen"] is None
@@ -100,7 +102,7 @@ def test_a_failure_keeps_the_last_good_value_and_backs_off(api, register):
     assert api.session()["limit"]["served_last_seen"] is None
 
 
-def test_editing_a_provider_voids_its_probe_in_flight(api, register, mock_provider):
+def test_editing_a_provider_voids_its_probe_in_flight(server, api, register, mock_provider):
     old = register(a=1111).hold()
     api.send(opened())
     old.wait_until_asked()
@@ -128,7 +130,7 @@ def test_a_provider_registered_later_reaches_open_sessions(server, api, mock_pro
     eventually(lambda: api.limit() == (None, "unknown"))
 
 
-def test_an_admins_override_reaches_open_meters(api, register, admin):
+def test_an_admins_override_reaches_open_meters(server, api, register, admin):
     provider = register(a=1000)
     api.send(opened())
     api.settled()
@@ -138,7 +140,7 @@ def test_an_admins_override_reaches_open_meters(api, register, admin):
     eventually(lambda: api.limit() == (1000, "served"))
 
 
-def test_auto_follows_a_change_of_server_and_overrides_follow_spellings(api, mock_provider):
+def test_auto_follows_a_change_of_server_and_overrides_follow_spellings(server, api, mock_provider):
     loaded = {"models": [{"name": "tiny:latest", "context_length": 4096}]}
     mock = mock_provider({"/api/version": {"version": "1"}, "/api/ps": loaded})
     provider = Provider.objects.create(name="local", url=mock.url)
@@ -152,14 +154,14 @@ def test_auto_follows_a_change_of_server_and_overrides_follow_spellings(api, moc
     eventually(lambda: api.limit() == (32_768, "served"))
 
 
-def test_a_probe_lost_with_its_server_is_made_again(server, api, register):
+def test_a_probe_lost_with_its_server_is_made_again(own_server, api, register):
     provider = register(a=1000).hold()
     api.send(opened())
     provider.wait_until_asked()
-    server.stop(kill=True)
+    own_server.stop(kill=True)
     LimitEntry.objects.update(claimed_at=timezone.now() - cache.LEASE)
     provider.release()
-    server.start()
+    own_server.start()
     assert api.settled()["limit"]["tokens"] == 1000
 
 
@@ -187,14 +189,14 @@ def test_the_catalog_serves_hosted_models_and_the_default_the_rest(
     assert api.limit("alias") == (200_000, "catalog")
 
 
-def test_an_old_session_starts_no_probe(api, register):
+def test_an_old_session_starts_no_probe(server, api, register):
     provider = register(a=1000, b=2000)
     api.send(opened(at=(timezone.now() - timedelta(days=3)).isoformat()), opened("new", model="b"))
     api.settled("new")
     assert (api.limit(), len(provider.seen)) == ((None, "unknown"), 1)
 
 
-def test_senders_cannot_grow_the_cache_or_the_probe_rate_without_bound(api, register):
+def test_senders_cannot_grow_the_cache_or_the_probe_rate_without_bound(server, api, register):
     provider = register()
     api.send(*(opened(f"s{n}", model=f"m{n}") for n in range(300)))
     assert LimitEntry.objects.count() == cache.MAX_ENTRIES_FOR_ONE_PROVIDER

@@ -222,3 +222,11 @@ def test_the_admin_site_edits_providers_overrides_and_users(api, api_for, admin,
     api_for(member).send(reading(1))
     client.post(f"/admin/auth/user/{member.pk}/delete/", {"post": "yes"})
     assert (User.objects.count(), Session.objects.count()) == (1, 0)
+
+
+def test_a_visitor_is_sent_to_sign_in_and_back_and_no_page_is_cached(admin):
+    assert Client().get("/usage/?period=7").url == "/login/?next=/usage/%3Fperiod%3D7"
+    assert Client().get("/", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+    assert "no-store" in signed_in(admin).get("/usage/")["Cache-Control"]
+    public = ("/healthz", "/favicon.ico", "/logout/", "/metrics", "/v1/logs", "/api/v1/sessions")
+    assert [Client().get(path).status_code for path in public] == [200, 302, 405, 401, 405, 401]

@@ -12,12 +12,6 @@ from ullage.client.home import Address, find_server, publish_local_server
 
 
 @pytest.fixture
-def api(api_for, admin):
-    """Its server is not running yet."""
-    return api_for(admin)
-
-
-@pytest.fixture
 def reporter_for(api, tmp_path):
     started = []
 
@@ -56,44 +50,46 @@ def test_a_coroutine_on_the_servers_machine_needs_no_settings(server, api):
     assert api.limit() == (4000, "override")
 
 
-def test_events_survive_a_killed_server_in_order_and_once(server, api, reporter_for):
+def test_events_survive_a_killed_server_in_order_and_once(own_server, api, reporter_for):
     reporter = reporter_for()
     for used in range(1, 601):
         reporter.usage_update("s", used)
         if used == 300:
             assert reporter.flush()
         if used == 400:
-            server.stop(kill=True)
-    server.start()
+            own_server.stop(kill=True)
+    own_server.start()
     assert reporter.flush(30)
     assert readings(api) == list(range(1, 601))
 
 
-def test_what_one_process_spooled_the_next_delivers(api, reporter_for):
+def test_what_one_process_spooled_the_next_delivers(unstarted_server, api, reporter_for):
     first = reporter_for()
     first.usage_update("s", 1)
     assert first.shutdown() is False
-    api.server.start()
+    unstarted_server.start()
     second = reporter_for()
     second.usage_update("s", 2)
     assert second.flush()
     assert readings(api) == [1, 2]
 
 
-def test_the_server_delivers_the_local_spool_when_it_starts(api):
-    reporter = Reporter(home=api.server.home)
+def test_the_server_delivers_the_local_spool_when_it_starts(unstarted_server, api):
+    reporter = Reporter(home=unstarted_server.home)
     reporter.usage_update("s", 5)
     reporter.shutdown()
-    api.server.start()
+    unstarted_server.start()
     assert eventually(api.session)["used"] == 5
 
 
-def test_shutting_down_tries_the_server_once_more(api, reporter_for, monkeypatch, caplog):
+def test_shutting_down_tries_the_server_once_more(
+    unstarted_server, api, reporter_for, monkeypatch, caplog
+):
     monkeypatch.setattr(background_sender, "FIRST_RETRY", 600)
     reporter = reporter_for()
     reporter.usage_update("s", 1)
     eventually(lambda: "cannot report" in caplog.text)
-    api.server.start()
+    unstarted_server.start()
     assert reporter.shutdown(timeout=30)
     assert readings(api) == [1]
 
@@ -109,24 +105,24 @@ def test_forked_workers_deliver_their_events(server, api):
     assert readings(api) == [4]
 
 
-def test_a_full_spool_drops_the_oldest_and_says_so(api, reporter_for, caplog):
+def test_a_full_spool_drops_the_oldest_and_says_so(unstarted_server, api, reporter_for, caplog):
     reporter = reporter_for(spool_bytes=2000)
     for used in range(100):
         reporter.usage_update("s", used)
     reporter.shutdown()
     assert "dropping events: the spool is full" in caplog.text
-    api.server.start()
+    unstarted_server.start()
     assert reporter_for().flush()
     assert 0 < reporter.dropped < 100
     assert readings(api) == list(range(reporter.dropped, 100))
 
 
-def test_a_turn_is_restated_after_a_reconnect(server, api, reporter_for):
+def test_a_turn_is_restated_after_a_reconnect(own_server, api, reporter_for):
     reporter = reporter_for()
     reporter.state("s", "working")
     assert reporter.flush()
-    server.stop(kill=True)
-    server.start()
+    own_server.stop(kill=True)
+    own_server.start()
     eventually(lambda: len(api.items("events")) >= 2)
     assert api.session()["state"] == "working"
 
@@ -149,12 +145,12 @@ def test_a_refused_token_is_named(server, reporter_for, caplog):
     eventually(lambda: "refused the token" in caplog.text)
 
 
-def test_a_server_that_never_answers_loses_nothing(api, reporter_for):
-    with socket.create_server(("127.0.0.1", api.server.port)):
+def test_a_server_that_never_answers_loses_nothing(unstarted_server, api, reporter_for):
+    with socket.create_server(("127.0.0.1", unstarted_server.port)):
         reporter = reporter_for()
         reporter.usage_update("s", 3)
         assert reporter.shutdown(timeout=0.1) is False
-    api.server.start()
+    unstarted_server.start()
     assert reporter_for().flush()
     assert readings(api) == [3]
 

@@ -6,19 +6,9 @@ import sys
 
 import pytest
 
-from tests.support import DATA, ULLAGE
-from tests.support.recordings import frames
+from tests.support import ULLAGE
+from tests.support.recordings import replaying
 from tests.support.server import Server
-
-# Plays the agent's half of a recording, waiting for each line of the client's.
-REPLAYING_AGENT = """
-import json, sys
-for frame in map(json.loads, open(sys.argv[1])):
-    if frame["from"] == "client":
-        input()
-    else:
-        print(json.dumps(frame["message"]), flush=True)
-"""
 
 
 @pytest.fixture
@@ -36,15 +26,9 @@ def python(code):
 
 
 def test_an_agents_sessions_are_reported_and_closed_when_it_exits(server, api):
-    recording = str(DATA / "acp" / "gemini-basic.jsonl")
-    process = tap(server.env, *python(REPLAYING_AGENT), recording, options=["--provider", "google"])
-    for frame in frames("gemini-basic"):
-        if frame["from"] == "client":
-            process.stdin.write(json.dumps(frame["message"]).encode() + b"\n")
-            process.stdin.flush()
-        else:
-            assert json.loads(process.stdout.readline()) == frame["message"]
-    assert process.communicate() == (b"", b"")
+    with replaying("gemini-basic", server.env, "--provider", "google") as pauses:
+        assert list(pauses)
+
     (session,) = api.get("/sessions")["items"]
     assert (session["provider"], session["model"]) == ("google", "gemini-2.5-flash-lite")
     assert (session["used"], session["limit"]["tokens"]) == (15_400, 1_048_576)

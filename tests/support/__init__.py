@@ -3,12 +3,16 @@ import shutil
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 DATA = Path(__file__).parents[1] / "data"
 ULLAGE = str(Path(sys.executable).with_name("ullage"))
+
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = iter(range(20_000 + _WORKER * 500, 20_500 + _WORKER * 500))
 
 
 def eventually(condition, seconds=15):
@@ -30,8 +34,11 @@ def program(*names):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as trial:
-        return trial.getsockname()[1]
+    """From this worker's own range, below those that the system hands out."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("this worker has used up its ports")
 
 
 def event(kind, session="s", **fields):

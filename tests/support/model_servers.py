@@ -10,7 +10,7 @@ import numpy
 
 from tests.support import eventually, free_port, missing, program
 
-TRAINED_CONTEXT = 16_384
+TRAINED_CONTEXT = 5_120
 
 
 def write_tiny_model(path):
@@ -110,6 +110,7 @@ class OllamaServer(ModelServer):
         lines = [
             f"FROM {self.model_file}",
             'TEMPLATE "{{ range .Messages }}{{ .Content }}{{ end }}"',
+            "PARAMETER num_thread 1",
         ]
         lines += [f"PARAMETER num_ctx {num_ctx}"] if num_ctx else []
         (self.folder / "Modelfile").write_text("\n".join(lines))

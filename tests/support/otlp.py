@@ -1,5 +1,3 @@
-import httpx
-
 TRACE = "ab" * 16
 NANOS = 1_767_225_600 * 10**9
 
@@ -44,5 +42,4 @@ def logs(*records, nanos=NANOS):
 
 
 def post(api, path="/v1/traces", headers=None, **body):
-    headers = api.headers | (headers or {})
-    return httpx.post(api.server.url + path, headers=headers, trust_env=False, timeout=30, **body)
+    return api.http.post(api.url + path, headers=headers, **body)

@@ -1,16 +1,25 @@
 import json
 import os
 import re
+import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
-from django.db import transaction
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import reverse
+from sesame.utils import get_query_string
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from sessions_app.db.locks import lock_writes
+from sessions_app.accounts import LOCAL_TOKEN_NAME
+from sessions_app.models import Token
 from tests.support import ULLAGE, eventually, free_port
+from tests.support.processes import Forked
+from ullage.client.home import Address, private_folder, publish_local_server
 
 
 class Server:
@@ -27,17 +36,12 @@ class Server:
             "ULLAGE_HOME": str(self.home),
             **settings,
         }
-        self.process = None
+        self.process, self.launch = None, Forked
 
     def start(self, *arguments):
-        with (self.folder / "server.log").open("w") as log:
-            self.process = subprocess.Popen(
-                [ULLAGE, "serve", "--port", str(self.port), *arguments],
-                env=self.env,
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-            )
+        (log := self.folder / "server.log").write_text("")
+        command = ["serve", "--port", str(self.port), *arguments]
+        self.process = self.launch(command, self.env, self.folder, log, log)
         eventually(lambda: "sesame=" in self.log or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log
         return self
@@ -55,11 +59,15 @@ class Server:
     def link(self):
         return re.search(r"http\S+", self.log)[0]
 
-    def run(self, *arguments, **options):
-        options.setdefault("env", self.env)
-        return subprocess.run(
-            [ULLAGE, *arguments], capture_output=True, text=True, timeout=60, **options
-        )
+    def run(self, *arguments, env=None, input=None):
+        env = env or self.env
+        if input is not None:
+            options = {"env": env, "input": input, "capture_output": True, "text": True}
+            return subprocess.run([ULLAGE, *arguments], timeout=60, **options)
+        with NamedTemporaryFile("r") as stdout, NamedTemporaryFile("r") as stderr:
+            outputs = Path(stdout.name), Path(stderr.name)
+            status = self.launch(list(arguments), env, self.folder, *outputs).wait(60)
+            return subprocess.CompletedProcess(arguments, status, stdout.read(), stderr.read())
 
     def api(self):
         """For a server whose database the test does not share."""
@@ -74,14 +82,47 @@ class Server:
         return connect(url, additional_headers=headers, proxy=None, max_queue=None, **options)
 
 
+class SharedServer(Server):
+    """Serves one test after another, and looks newly started to each."""
+
+    def lend_to(self, admin):
+        self._log_start = 0
+        if self.process is None or self.process.poll() is not None:
+            self.start()
+        self._log_start, self._admin = len(self.log), admin
+        shutil.rmtree(self.home)
+        token = Token(user=admin, name=LOCAL_TOKEN_NAME).issue()
+        publish_local_server(private_folder(self.home), Address(self.url, token))
+        return self
+
+    @property
+    def log(self):
+        return super().log[self._log_start :]
+
+    @property
+    def link(self):
+        return self.url + reverse("login-link") + get_query_string(self._admin)
+
+
+@cache
+def _in_this_process():
+    return httpx.WSGITransport(WSGIHandler())
+
+
 class Api:
-    """One token's view of a server."""
+    """One token's view of a server or, with none, of Django's handler in this process."""
 
     def __init__(self, server, token):
         self.server, self.token = server, token
         self.headers = {"Authorization": f"Bearer {token}"}
+        self.url = server.url if server else "http://localhost"
         self.http = httpx.Client(
-            base_url=f"{server.url}/api/v1", headers=self.headers, trust_env=False, timeout=30
+            base_url=f"{self.url}/api/v1",
+            headers=self.headers,
+            trust_env=False,
+            timeout=30,
+            # Loading the certificates, which plain HTTP never needs, takes longer than most tests.
+            transport=httpx.HTTPTransport(verify=False) if server else _in_this_process(),
         )
 
     def post(self, *events, source="laptop"):
@@ -134,10 +175,3 @@ def replies_until_closed(socket):
         while True:
             replies.append(json.loads(socket.recv(30)))
     return replies
-
-
-@contextmanager
-def writes_locked():
-    with transaction.atomic():
-        lock_writes()
-        yield

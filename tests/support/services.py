@@ -32,12 +32,15 @@ class Service:
 
 
 class Postgres(Service):
-    def __init__(self, folder):
+    def __init__(self, folder, copy_of=None):
         super().__init__(folder)
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
         self.programs = Path(found[0] or missing("PostgreSQL is not installed")).parent
         # It refuses to run as root, so root gives it a user namespace in which it is not.
         self.as_user = [program("unshare"), "--map-user=1000"] if os.geteuid() == 0 else []
+        if copy_of:
+            shutil.copytree(copy_of.folder / "pg", folder / "pg")
+            return
         create = [self.programs / "initdb", "-D", folder / "pg", "-U", "ullage", "-E", "UTF8", "-N"]
         subprocess.run([*self.as_user, *create], env={}, check=True, capture_output=True)
 

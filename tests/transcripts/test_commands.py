@@ -1,13 +1,16 @@
 import codecs
 import json
+import os
+import pty
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 import pytest
 
 from sessions_app.models import LimitWait
 from tests.support import ULLAGE, eventually
+from tests.support.database import assert_exact
 from tests.support.transcripts import (
     CLAUDE,
     CODEX,
@@ -60,7 +63,7 @@ def test_files_as_windows_saves_them_give_the_same_total(server, api, tmp_path, 
         result = server.run("import", str(folder))
         assert (result.returncode, result.stderr, tokens(api)) == (0, "", expected)
         assert "Requests: 10." in result.stdout
-    server.assert_exact()
+    assert_exact()
 
 
 def test_a_broken_line_is_named_and_costs_only_itself(server, api, tmp_path):
@@ -107,16 +110,18 @@ def test_the_watcher_follows_half_lines_new_folders_and_truncation(server, api, 
     assert f"{path}:3: " in log.read_text()
 
 
-def test_the_watcher_goes_on_from_where_it_stopped_and_outlasts_the_server(server, api, tmp_path):
+def test_the_watcher_goes_on_from_where_it_stopped_and_outlasts_the_server(
+    own_server, api, tmp_path
+):
     path = written(tmp_path / "t" / f"{A}.jsonl", reply("m1", 1, 1), reply("m2", 10, 2))
-    with watching(server, path.parent) as log:
+    with watching(own_server, path.parent) as log:
         assert "New requests: 2." in log.read_text()
     append(path, lines(reply("m3", 100, 3)))
-    with watching(server, path.parent) as log:
+    with watching(own_server, path.parent) as log:
         assert "New requests: 1." in log.read_text()
-        server.stop(kill=True)
+        own_server.stop(kill=True)
         append(path, lines(reply("m4", 1_000, 4)))
-        server.start()
+        own_server.start()
         eventually(lambda: api.spent() == (4, 1_111))
     assert api.session(A)["used"] == 1_010
 
@@ -179,3 +184,19 @@ def test_the_status_line_prints_one_line_with_no_server(unstarted_server, given,
     result = unstarted_server.run("statusline", input=given)
     assert (result.returncode, result.stderr, result.stdout.count("\n")) == (0, "", 1)
     assert shown in result.stdout
+
+
+def test_on_a_terminal_the_import_shows_a_bar_and_still_names_a_broken_line(server, api, tmp_path):
+    path = written(tmp_path / "t.jsonl", reply("m1", 100, 1), [])
+    screen, terminal = pty.openpty()
+    options = {"env": server.env | {"TERM": "xterm"}, "stdout": terminal, "stderr": terminal}
+    shown = b""
+    with subprocess.Popen([ULLAGE, "import", path], **options), suppress(OSError):
+        os.close(terminal)
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+
+    assert api.spent() == (1, 100)
+    for text in ("File 1 of 1", "100%", "t.jsonl:2: not a JSON object", "Requests: 1."):
+        assert text.encode() in shown

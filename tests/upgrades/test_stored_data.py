@@ -57,7 +57,7 @@ def upgraded(tmp_path, request):
             run_sql(file, "UPDATE sessions_app_trace SET updated_at = ?", now)
         url = f"sqlite:///{file}"
         if way != "in place":
-            postgres = Postgres(tmp_path).start()
+            postgres = Postgres(tmp_path, request.getfixturevalue("migrated_postgres")).start()
             request.addfinalizer(postgres.stop)
             url = postgres.url()
         server = Server(tmp_path, ULLAGE_DATABASE_URL=url, ULLAGE_SOURCE="laptop")

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pkgutil import resolve_name
@@ -26,28 +25,14 @@ def install(
 
 
 class _Forwarding(ModuleType):
-    """Looks for what it lacks in the place to which that has moved."""
+    """Finds the names and submodules that it has lost, when they are first asked for."""
 
     def __getattr__(self, name: str) -> Any:
-        moved, home = _names.get(self.__name__, {}), _modules.get(self.__name__)
-        if name in moved:
-            return resolve_name(moved[name])
-        if (submodule := f"{self.__name__}.{name}") in _modules.keys() | _names.keys():
+        if path := _names.get(self.__name__, {}).get(name):
+            return resolve_name(path)
+        if (submodule := f"{self.__name__}.{name}") in _modules or submodule in _names:
             return import_module(submodule)
-        if home and name == "__all__":
-            return [n for n in (*vars(import_module(home)), *moved) if not n.startswith("_")]
-        if home and not name.startswith("__"):
-            with suppress(AttributeError):
-                return getattr(import_module(home), name)
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-
-    def __setattr__(self, name: str, value: object) -> None:
-        # A program that sets a constant means the one that the code reads.
-        home = _modules.get(self.__name__)
-        if home and name.isupper():
-            setattr(import_module(home), name, value)
-        else:
-            super().__setattr__(name, value)
 
 
 class _Loader(SourceFileLoader):
@@ -57,7 +42,12 @@ class _Loader(SourceFileLoader):
         return _Forwarding(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        if self.path:
+        if self.name in _modules:
+            # The very same module, so that a program that sets a constant in it is obeyed.
+            sys.modules[self.name] = successor = import_module(_modules[self.name])
+            for name, path in _names.get(self.name, {}).items():
+                setattr(successor, name, resolve_name(path))
+        elif self.path:
             super().exec_module(module)
 
 

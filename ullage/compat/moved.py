@@ -29,7 +29,6 @@ MODULES = {
     "ullage.shipment": "ullage.client.batch_sender",
     "ullage.spool": "ullage.client.spool",
     "ullage.tap": "ullage.commands.stdio_tap",
-    "ullage.transcripts": "ullage.sources.records",
     "ullage.transcripts.bookmarks": "ullage.sources.bookmarks",
     "ullage.transcripts.claude_code": "ullage.sources.claude_code.transcript",
     "ullage.transcripts.codex": "ullage.sources.codex",
@@ -56,6 +55,7 @@ NAMES = {
         "LINK_ERRORS": "ullage.client.connection:CONNECTION_ERRORS",
     },
     "ullage.shipment": {"Shipment": "ullage.client.batch_sender:BatchSender"},
+    "ullage.transcripts": {},
     "ullage.transcripts.dialect": {"Dialect": "ullage.sources.records.parser:TranscriptParser"},
     "ullage.transcripts.files": {
         "recognise": "ullage.sources.agents:start_reading",

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from ullage.client.home import private_folder
-from ullage.sources.agents import STORES
+from ullage.sources import agents
 from ullage.sources.records.store import Cursor
 
 
@@ -23,7 +23,8 @@ class Bookmarks:
         found = self._db.execute("SELECT mark FROM bookmarks WHERE path = ?", (os.fsencode(path),))
         for (stored,) in found.fetchall():
             name, dumped = json.loads(stored)
-            return next((store.load(dumped) for store in STORES if store.name == name), None)
+            stores = (store for store in agents.STORES if store.name == name)
+            return next((store.load(dumped) for store in stores), None)
         return None
 
     def save(self, marks: dict[Path, Cursor]) -> None:

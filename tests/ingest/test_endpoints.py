@@ -5,8 +5,9 @@ from websockets.exceptions import InvalidStatus
 
 from sessions_app.models import Event, Session, Token
 from tests.support import event, eventually, reading
+from tests.support.database import writes_locked
 from tests.support.recordings import EXPECTED, frames
-from tests.support.server import Api, exchange, replies_until_closed, writes_locked
+from tests.support.server import Api, exchange, replies_until_closed
 from ullage import wire
 
 
@@ -14,16 +15,16 @@ def frame(seq, *events):
     return {"seq": seq, "events": events}
 
 
-def test_what_is_acknowledged_survives_a_kill(server, api):
+def test_what_is_acknowledged_survives_a_kill(own_server, api):
     with api.socket() as socket:
         assert exchange(socket, frame(7, reading(1), event("state", state="working"))) == {"ack": 7}
-        server.stop(kill=True)
-    server.start()
+        own_server.stop(kill=True)
+    own_server.start()
     assert (api.session()["used"], api.session()["source"]) == (1, "test-token")
     eventually(lambda: api.session()["state"] == "disconnected", 40)
 
 
-def test_a_repeated_id_changes_nothing_through_any_door(api):
+def test_a_repeated_id_changes_nothing_through_any_endpoint(server, api):
     first = reading(1, id="a")
     api.send(first, first, reading(2, id="b"), reading(9, None, "other", id="a"), source=None)
     with api.socket() as socket:
@@ -32,7 +33,7 @@ def test_a_repeated_id_changes_nothing_through_any_door(api):
     assert (api.session()["used"], api.session("other")["used"]) == (2, 9)
 
 
-def test_a_socket_outlives_bad_frames_and_keeps_good_events(api):
+def test_a_socket_outlives_bad_frames_and_keeps_good_events(server, api):
     with api.socket() as socket:
         assert "not valid JSON" in exchange(socket, "{")["error"]
         assert "too large" in exchange(socket, " " * (wire.MAX_FRAME_BYTES + 1))["error"]
@@ -44,7 +45,7 @@ def test_a_socket_outlives_bad_frames_and_keeps_good_events(api):
     assert api.session()["used"] == 5
 
 
-def test_http_names_what_it_refuses(api):
+def test_http_names_what_it_refuses(server, api):
     assert api.post(reading(-1), reading(3))["rejected"][0]["index"] == 0
     broken = api.http.post("/events", content="{")
     huge = api.http.post("/events", content=" " * (wire.MAX_FRAME_BYTES + 1))
@@ -53,7 +54,7 @@ def test_http_names_what_it_refuses(api):
     assert "too large" in huge.json()["error"]
 
 
-def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(api):
+def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(server, api):
     with api.socket() as socket:
         with writes_locked():
             for seq in range(wire.MAX_UNACKED_FRAMES + 50):
@@ -66,7 +67,7 @@ def test_a_sender_that_outruns_the_writer_is_told_and_nothing_is_skipped(api):
     assert Event.objects.count() == wire.MAX_UNACKED_FRAMES
 
 
-def test_while_the_database_is_locked_nothing_is_acknowledged(api):
+def test_while_the_database_is_locked_nothing_is_acknowledged(server, api):
     with api.socket() as socket, writes_locked():
         reply = exchange(socket, frame(1, reading(1)))
     assert reply["retry"]
@@ -74,7 +75,7 @@ def test_while_the_database_is_locked_nothing_is_acknowledged(api):
     assert not Session.objects.exists()
 
 
-def test_every_door_needs_an_ingest_token(server, api_for, admin):
+def test_every_endpoint_needs_an_ingest_token(server, api_for, admin):
     for outsider, status in ((Api(server, "wrong"), 401), (api_for(admin, "read"), 403)):
         assert outsider.http.post("/events", json={"events": []}).status_code == status
         for path in ("/ws/ingest", "/ws/acp"):
@@ -106,7 +107,7 @@ def test_sessions_are_told_apart_by_user_and_source(api, api_for, member):
     assert [session["used"] for session in api.get("/sessions")["items"]] == [3, 2, 1]
 
 
-def test_only_the_socket_last_heard_can_leave_a_session_disconnected(api):
+def test_only_the_socket_last_heard_can_leave_a_session_disconnected(server, api):
     working = event("state", state="working")
     with api.socket() as new:
         with api.socket() as old:
@@ -125,7 +126,7 @@ def test_a_cycle_of_parents_is_refused(api):
     assert api.session("a")["parent"] == api.session("b")["id"]
 
 
-def test_recordings_sent_to_the_acp_door_give_the_listed_meters(api):
+def test_recordings_sent_to_the_acp_endpoint_give_the_listed_meters(server, api):
     for name, changes in EXPECTED.items():
         with api.socket(f"/ws/acp?source={name}") as socket:
             for recorded in frames(name):
@@ -139,7 +140,7 @@ def test_recordings_sent_to_the_acp_door_give_the_listed_meters(api):
         assert stored == {c["session"]: (c["model"], c["used"], c["agent"]) for c in changes}
 
 
-def test_the_acp_door_takes_bare_messages_and_names_bad_ones(api):
+def test_the_acp_endpoint_takes_bare_messages_and_names_bad_ones(server, api):
     def update(used):
         fields = {"sessionUpdate": "usage_update", "used": used, "size": 100}
         return {"method": "session/update", "params": {"sessionId": "s", "update": fields}}

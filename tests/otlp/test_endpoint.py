@@ -12,8 +12,8 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
+from tests.support.database import assert_exact, writes_locked
 from tests.support.otlp import call, post, traces
-from tests.support.server import writes_locked
 from ullage.wire import MAX_EXPORT_BYTES
 
 PROTOBUF, JSON = ({"Content-Type": f"application/{kind}"} for kind in ("x-protobuf", "json"))
@@ -51,10 +51,10 @@ def test_the_real_exporters_are_heard(server, api, monkeypatch, compression):
     assert api.spent() == (2, 750)
     provider.shutdown()
     loggers.shutdown()
-    server.assert_exact()
+    assert_exact()
 
 
-def test_a_chunked_and_zipped_body_is_read_whole(api):
+def test_a_chunked_and_zipped_body_is_read_whole(server, api):
     body = gzip.compress(json.dumps(traces(call(1, padding="x" * 5_000_000))).encode())
     reply = post(api, headers=JSON | ZIPPED, content=iter([body[:20], body[20:]]))
     assert reply.request.headers["Transfer-Encoding"] == "chunked"
@@ -100,8 +100,16 @@ def test_each_refusal_has_its_status_and_cause_in_the_encoding_received(api, api
         assert (reply.status_code, reply.json()["code"]) == (400, 3)
 
 
-def test_a_busy_database_asks_for_a_retry(api):
+def test_a_busy_database_asks_for_a_retry(server, api):
     with writes_locked():
         reply = post(api, json=traces(call(1)))
     assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
     assert (post(api, json=traces(call(1))).status_code, api.spent()) == (200, (1, 100))
+
+
+def test_counts_that_are_too_large_only_together_are_refused_before_they_are_stored(api):
+    cached = {"gen_ai__usage__cache_read__input_tokens": 10**9}
+    reply = post(api, json=traces(call(1, tokens=10**9 - 1, **cached), call(2)))
+
+    assert "input: Input should be less than" in reply.json()["partialSuccess"]["errorMessage"]
+    assert api.spent() == (1, 100)
