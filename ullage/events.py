@@ -101,6 +101,8 @@ class _Frozen(BaseModel):
 class Cost(_Frozen):
     amount: Money
     currency: Identifier
+    whole_session: StrictBool = False
+    """The sender may have begun late, so a session's first figure covers its earlier turns too."""
 
 
 class TokenCounts(_Frozen):
@@ -121,12 +123,30 @@ class SavedTotals(TokenCounts):
     requests: Tokens
 
 
+class ModelTotals(TokenCounts):
+    model: Name
+    cost: Money | None = None
+    """What the agent says that they cost, in USD."""
+
+
 class ModelCall(TokenCounts):
     request: Identifier
     http_request: Identifier | None = None
     """The provider's HTTP request id, for sources that know only that one."""
+    provider: Name | None = None
     model: Name | None = None
     at: Timestamp | None = None
+    cache_write_1h: Tokens | None = None
+    """The part of `cache_write` that is kept for an hour."""
+    web_searches: Tokens | None = None
+    tier: Name | None = None
+    """The provider's name for a service at another price, such as `fast` or `priority`."""
+    region: Name | None = None
+    """Where the caller required it to run, such as `us`."""
+    cost: Money | None = None
+    """What the agent says that this call cost, in USD. It counts where no price is known."""
+    fill: Tokens | None = None
+    """What the context held afterwards, where the counts add up several passes over it."""
     lower_bound: StrictBool = False
     """The final counts were never recorded. A repeat without this flag clears it."""
 
@@ -147,6 +167,8 @@ class _Settings(_Event):
     limit: Window | None = None
     agent_size: Tokens | None = None
     """The agent's own window for the model named here."""
+    compacts_at: Window | None = None
+    """The fill at which the agent says that it will compact by itself."""
     title: Title | None = None
     metadata: Metadata | None = None
 
@@ -158,6 +180,8 @@ class Open(_Settings):
     parent: Identifier | None = None
     forked_from: Identifier | None = None
     forked_after: Identifier | None = None
+    opening_cost: Cost | None = None
+    """Where the agent's running cost starts, as after a resume or a fork. It is not spent now."""
 
 
 class Configure(_Settings):
@@ -194,6 +218,8 @@ class Aggregate(_Event):
     totals: SavedTotals | None = None
     entries: Annotated[list[TokenCounts], Field(max_length=wire.MAX_SAVED_REQUESTS)] = []
     """The counter's own list of requests, which has no ids."""
+    models: Annotated[list[ModelTotals], Field(max_length=wire.MAX_COUNTER_MODELS)] = []
+    """With `since`, the same `totals` model by model."""
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:
@@ -213,6 +239,7 @@ class Compaction(_Event):
     type: Literal["compaction"] = "compaction"
     before: Tokens | None = None
     after: Tokens | None = None
+    automatic: StrictBool | None = None
 
 
 class Close(_Event):

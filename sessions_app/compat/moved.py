@@ -79,6 +79,7 @@ NAMES = {
     "sessions_app.ledger.budgets": taken_by("sessions_app.writing.housekeeping", "set_budget"),
     "sessions_app.ledger.spenders": {"spenders": "sessions_app.ledger.top_sessions:top_sessions"},
     "sessions_app.live.hub": {"Viewer": "sessions_app.live.hub:Subscriber"},
+    "sessions_app.models.ledger": taken_by("sessions_app.models.prices", "Price"),
     "sessions_app.models.ownership": taken_by("sessions_app.compat.access", "owned_by owner_of"),
     "sessions_app.views.access": taken_by("sessions_app.compat.access", "members_only"),
     "sessions_app.zones": taken_by("sessions_app.ledger.days", "day_number"),

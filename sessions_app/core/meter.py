@@ -108,6 +108,9 @@ class Meter:
     """Where each turn since the last compaction ended. With no turns reported, each reading."""
     compacted: Compacted | None = None
 
+    costed_at: datetime | None = None
+    """The time of the newest reading that had a cost."""
+
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""
         twin = object.__new__(Meter)

@@ -9,10 +9,9 @@ Invariants:
 
 from dataclasses import replace
 from datetime import datetime
-from decimal import Decimal
 
-from sessions_app.core import growth, sizes
-from sessions_app.core.effects import Charged, Effect, LookUp, ModelInUse, Superseded, Verdict
+from sessions_app.core import growth, running_cost, sizes
+from sessions_app.core.effects import Effect, LookUp, ModelInUse, Superseded, Verdict
 from sessions_app.core.ladder import Facts, decide
 from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
 from sessions_app.core.meter import Compacted, Meter
@@ -28,7 +27,7 @@ from sessions_app.core.server_events import (
     ServerEvent,
 )
 from ullage import events
-from ullage.events import Event, InvalidEvent
+from ullage.events import Event
 
 
 def transition(
@@ -63,15 +62,17 @@ def transition(
             effects = _compact(draft, event, now)
         case _:
             effects = apply_lifecycle(draft, event, now)
+            if isinstance(event, events.Open) and event.opening_cost:
+                running_cost.start_at(draft, event.opening_cost)
     return draft, effects
 
 
 def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effect]:
+    effects = running_cost.count(meter, reading, reading.cost, now) if reading.cost else []
     if is_older(reading, meter.read_at, now):
-        return [Superseded()]
+        return [*effects, Superseded()]
     meter.read_at = newest(reading, meter.read_at, now)
     meter.disconnected = False
-    effects = _count_cost(meter, reading.cost) if reading.cost else []
     if meter.closed:
         return effects
 
@@ -90,7 +91,8 @@ def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[
     if is_older(request, meter.read_at, now):
         return [Superseded()]
     meter.read_at, meter.read_from = newest(request, meter.read_at, now), request.request
-    return _resolve_model(meter, request.model) + _set_fill(meter, request.input + request.output)
+    fill = request.fill or request.input + request.output
+    return _resolve_model(meter, request.model) + _set_fill(meter, fill)
 
 
 def _resolve_model(meter: Meter, resolved: str | None) -> list[Effect]:
@@ -111,18 +113,6 @@ def _set_fill(meter: Meter, used: int) -> list[Effect]:
         effects += growth.follow(meter, used)
         meter.used, meter.fill_is_inherited = used, False
     return effects
-
-
-def _count_cost(meter: Meter, cost: events.Cost) -> list[Effect]:
-    previous = meter.cost_counters.get(cost.currency, Decimal(0))
-    restarted = cost.amount < previous
-    rise = cost.amount if restarted else cost.amount - previous
-    meter.currency = cost.currency
-    meter.cost_counters = {**meter.cost_counters, cost.currency: cost.amount}
-    meter.costs = {**meter.costs, cost.currency: meter.costs.get(cost.currency, 0) + rise}
-    if len(meter.costs) > events.MAX_CURRENCIES:
-        raise InvalidEvent(f"cost.currency: a session may use {events.MAX_CURRENCIES} at most")
-    return [Charged(rise, cost.currency)] if rise else []
 
 
 def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:

@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 
 from django.db.models import Max, QuerySet
 
-from sessions_app.core.ledger import Counts
+from sessions_app.core.ledger import PICO, Counts
 from sessions_app.ledger.labels import model_of
 from sessions_app.ledger.request_rows import RequestRows
 from sessions_app.models import Request, Session
 from sessions_app.models.session_set import SessionSet
 from ullage import events
+
+MOST_FOR_ONE_CALL = 1_000_000
+"""Dollars. More would overflow its column."""
 
 
 class RequestMatcher:
@@ -135,9 +138,18 @@ class RequestMatcher:
             cache_read=call.cache_read or 0,
             cache_write=call.cache_write or 0,
             reasoning=call.reasoning or 0,
+            cache_write_1h=call.cache_write_1h or 0,
+            web_searches=call.web_searches or 0,
+            tier=call.tier or "",
+            region=call.region or "",
+            fill=call.fill,
+            stated_cost=None
+            if call.cost is None
+            else int(min(call.cost, MOST_FOR_ONE_CALL) * PICO),
             **flags,
         )
         self._place(row, session)
+        row.provider = call.provider or row.provider
         self._rows.add(row)
         return row
 

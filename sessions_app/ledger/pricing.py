@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import UTC, date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from sessions_app.core.ledger import Counts
 from sessions_app.core.rates import Rate, Rates
 from sessions_app.ledger.tallies import QUARTER
 from sessions_app.limits import catalog
@@ -34,6 +35,12 @@ class Pricing:
             self._rates[key] = self._set_by_admin(row) or self._from_catalog(row)
         rates = self._rates[key]
         return rates.cost(row.counts) if rates else None
+
+    def cost_of_sum(self, provider: str, model: str, at: datetime, counts: Counts) -> int | None:
+        """For several calls added up, whose own sizes are unknown: at the standard base rates."""
+        row = Request.blank(provider=provider, model=model, at=at, fill=1)
+        row.set_counts(counts)
+        return self.cost(row)
 
     @cached_property
     def _prices(self) -> dict[str, list[Price]]:

@@ -84,6 +84,13 @@ class Request(Usage):
     named = models.BooleanField(default=False, help_text="A saved run's counter identifies it.")
     lower_bound = models.BooleanField(default=False, help_text="Its final counts are unknown.")
     also_reported_by = models.BigIntegerField(null=True, help_text="Another session's id.")
+    # What else its price depends on.
+    cache_write_1h = models.BigIntegerField(default=0)
+    web_searches = models.BigIntegerField(default=0)
+    tier = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    region = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    fill = models.BigIntegerField(null=True, help_text="Set if its counts add up several passes.")
+    stated_cost = models.PositiveBigIntegerField(null=True, help_text="The agent's, as `cost`.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_request")]
@@ -181,36 +188,6 @@ class Charge(Usage):
     def share(self) -> tuple[str, str, int] | None:
         money = int(Decimal(self.amount) * PICO)
         return ("reported", self.currency, money) if self.counted else None
-
-
-def _rate(name: str, *, optional: bool = False) -> "models.DecimalField[Decimal, Decimal]":
-    return models.DecimalField(
-        f"{name}, $ a million",
-        max_digits=10,
-        decimal_places=6,
-        null=optional,
-        blank=optional,
-        validators=[MinValueValidator(0), MaxValueValidator(1000)],
-    )
-
-
-class Price(models.Model):
-    """An admin's price for a model, which beats the catalog's."""
-
-    model = models.CharField(max_length=MAX_NAME_LENGTH, help_text="As requests name it.")
-    provider = models.CharField(
-        max_length=MAX_NAME_LENGTH, blank=True, help_text="As sessions name it. Empty for any."
-    )
-    since = models.DateField(
-        null=True, blank=True, help_text="The first day (UTC) it holds. Empty for all time."
-    )
-    input = _rate("input")
-    output = _rate("output")
-    cache_read = _rate("cache read", optional=True)
-    cache_write = _rate("cache write", optional=True)
-
-    def __str__(self) -> str:
-        return f"{self.provider} {self.model}".strip()
 
 
 class Budget(models.Model):

@@ -28,6 +28,7 @@ class Submission:
     source: str
     events: dict[int, Event]
     arrived_at: datetime
+    via_otlp: bool = False
 
     @property
     def user_id(self) -> int:

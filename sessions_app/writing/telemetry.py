@@ -38,7 +38,7 @@ def store_export(
         by_source[call.source or token.name].append(event)
     results = applier.apply(
         [
-            Submission(sender, name, dict(enumerate(some)), arrived_at)
+            Submission(sender, name, dict(enumerate(some)), arrived_at, via_otlp=True)
             for name, some in by_source.items()
         ]
     )

@@ -136,6 +136,12 @@ class Reporter:
         reasoning: int | None = None,
         model: str | None = None,
         context: bool = True,
+        provider: str | None = None,
+        cache_write_1h: int | None = None,
+        web_searches: int | None = None,
+        tier: str | None = None,
+        region: str | None = None,
+        cost: Decimal | float | None = None,
     ) -> None:
         """Report one model call by a globally unique id. Input includes cached tokens."""
         self._report(
@@ -149,6 +155,12 @@ class Reporter:
             reasoning=reasoning,
             model=model,
             context=context,
+            provider=provider,
+            cache_write_1h=cache_write_1h,
+            web_searches=web_searches,
+            tier=tier,
+            region=region,
+            cost=cost,
         )
 
     def state(
@@ -159,8 +171,15 @@ class Reporter:
     ) -> None:
         self._report("state", session, state=state, outcome=outcome)
 
-    def compaction(self, session: str, before: int | None = None, after: int | None = None) -> None:
-        self._report("compaction", session, before=before, after=after)
+    def compaction(
+        self,
+        session: str,
+        before: int | None = None,
+        after: int | None = None,
+        *,
+        automatic: bool | None = None,
+    ) -> None:
+        self._report("compaction", session, before=before, after=after, automatic=automatic)
 
     def close(self, session: str) -> None:
         """Close a session. To stop the reporter itself, use `shutdown`."""

@@ -1,0 +1,32 @@
+"""Following the cost that an agent adds up itself. Part of `transition`; these edit its draft."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from sessions_app.core.effects import Charged, Effect
+from sessions_app.core.meter import Meter
+from sessions_app.core.ordering import is_older, newest
+from ullage import events
+
+
+def count(meter: Meter, reading: events.Event, cost: events.Cost, now: datetime) -> list[Effect]:
+    """Costs are ordered apart from readings, since another sender's may be newer."""
+    # A meter of an earlier release knows only when it was last read.
+    last = meter.costed_at or (meter.read_at if meter.costs else None)
+    if is_older(reading, last, now):
+        return []
+    meter.costed_at = newest(reading, last, now)
+    previous = meter.cost_counters.get(cost.currency, Decimal(0))
+    restarted = cost.amount < previous
+    rise = cost.amount if restarted else cost.amount - previous
+    start_at(meter, cost)
+    meter.currency = cost.currency
+    meter.costs = {**meter.costs, cost.currency: meter.costs.get(cost.currency, 0) + rise}
+    return [Charged(rise, cost.currency)] if rise else []
+
+
+def start_at(meter: Meter, cost: events.Cost) -> None:
+    meter.cost_counters = {**meter.cost_counters, cost.currency: cost.amount}
+    if len(meter.cost_counters.keys() | meter.costs.keys()) > events.MAX_CURRENCIES:
+        most = events.MAX_CURRENCIES
+        raise events.InvalidEvent(f"cost.currency: a session may use {most} at most")
