@@ -36,8 +36,8 @@ class Decision(BaseModel):
 def may_continue(request: HttpRequest, session: Identifier, source: Name = "") -> Decision:
     """For one of the token's user's sessions. One that is unknown has no budget."""
     token = token_of(request)
-    found = Session.objects.filter(user=token.user, source=source or token.name, name=session)
-    reason = budgets.reason_to_stop(found.first())
+    found = Session.objects.filter(user=token.user).known_as(source or token.name, session)
+    reason = budgets.reason_to_stop(found)
     return Decision(stop=reason is not None, reason=reason)
 
 

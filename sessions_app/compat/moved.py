@@ -77,6 +77,12 @@ NAMES = {
     "sessions_app.ledger.audit": taken_by("sessions_app.jobs.repricing", "ROWS_PER_JOB reprice"),
     "sessions_app.ledger.book": taken_by(_OLD_WRITING, "Book"),
     "sessions_app.ledger.budgets": taken_by("sessions_app.writing.housekeeping", "set_budget"),
+    "sessions_app.ledger.counters": {
+        "settle": "sessions_app.compat.ledger:settle_counters",
+        **taken_by("sessions_app.compat.ledger", "shares"),
+        **taken_by("sessions_app.ledger.family", "namesakes"),
+    },
+    "sessions_app.ledger.precedence": taken_by("sessions_app.compat.ledger", "settle verdicts"),
     "sessions_app.ledger.spenders": {"spenders": "sessions_app.ledger.top_sessions:top_sessions"},
     "sessions_app.live.hub": {"Viewer": "sessions_app.live.hub:Subscriber"},
     "sessions_app.models.ledger": taken_by("sessions_app.models.prices", "Price"),

@@ -43,6 +43,7 @@ class Batch(UnitOfWork):
         self.applier, self.alarms = EventApplier(self), Alarms(now, self)
         self.book = self.ledger = Book(self.sessions)
         self.applier.writers = self.applier.writers._replace(ledger=self.book)
+        self.history = self.applier.writers.history
         self.meters = meters = self.applier.writers.meters
         self.limits, self.signal, self.adopt = meters.limits, meters.tell, meters.adopt
 

@@ -9,24 +9,34 @@ from django.db.models import Q
 from django.db.models.functions import TruncDate
 
 from sessions_app.core.ledger import Totals
-from sessions_app.ledger import claims, counters
+from sessions_app.ledger import claims, precedence
+from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import Tallies
+from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Charge, Claim, Request, Session, Tally, Turn
 
 
-def discrepancies(session: Session) -> Iterator[str]:
-    counted = Totals(
-        turns_counted=session.totals.turns_counted, charges_counted=session.totals.charges_counted
-    )
-    for row in session.requests.iterator():
-        counted.count_row(row.counts, row.model, row.cost, partial=row.lower_bound)
-    for turn in session.turns.iterator():
-        counted.count_turn(turn.counts, turn.lower_bound)
+def discrepancies(session: Session, pricing: Pricing | None = None) -> Iterator[str]:
+    pricing = pricing or Pricing(ProviderNames().find)
+    counted, mispriced = Totals(), []
+    for request in session.requests.iterator():
+        request.add_to(counted)
+        if (cost := pricing.cost(request)) != request.cost:
+            mispriced.append((request.key, request.cost, cost))
+    for key, was, cost in mispriced[:1]:
+        yield f"cost of {len(mispriced):,} requests, as {key!a}: stored {was}, recounted {cost}"
+    for row in (*session.turns.all(), *session.claims.all(), *session.charges.all()):
+        row.add_to(counted)
+
     lineages = set(session.claims.filter(since=None).values_list("user", "first_request"))
-    stretches = session.claims.exclude(since=None)
-    for claim, share in [*claims.shares(lineages), *counters.shares(stretches)]:
-        if claim.session_id == session.pk:
-            counted.unattributed += share
+    for claim, share in claims.shares(lineages):
+        if claim.session_id == session.pk and share != claim.counts:
+            yield f"{claim!a}: stored {claim.counts}, recounted {share}"
+    if session.meter.costs or counted.turn_reports or session.claims.exclude(since=None).exists():
+        for amended, values in precedence.amendments(session, pricing):
+            was_stored = {name: getattr(amended, name) for name in values}
+            yield f"{amended!a}: stored {was_stored}, recounted {values}"
+
     for name in Totals.__dataclass_fields__:
         stored, recounted = getattr(session.totals, name), getattr(counted, name)
         if stored != recounted:

@@ -8,10 +8,11 @@ from django.db.models import Exists, OuterRef, Q
 from pydantic import TypeAdapter
 
 from sessions_app.core.claims import Remainder, unattributed
-from sessions_app.core.ledger import Counts
+from sessions_app.core.ledger import COUNT_NAMES, Counts
 from sessions_app.ledger.family import relatives_of
+from sessions_app.ledger.shares import amend
 from sessions_app.ledger.tallies import Tallies
-from sessions_app.models import Claim, Request, Session
+from sessions_app.models import Claim, DeletedRequest, Request, Session
 from sessions_app.models.session_set import SessionSet
 
 _REMAINDER = TypeAdapter(Remainder)
@@ -55,13 +56,7 @@ def settle(affected: set[int], sessions: SessionSet, tallies: Tallies) -> None:
 
 def assign(claim: Claim, share: Counts, sessions: SessionSet, tallies: Tallies) -> None:
     if share != claim.counts:
-        session = sessions.one(claim.session_id)
-        session.totals.unattributed += share - claim.counts
-        sessions.touch(session)
-        tallies.count(claim, sign=-1)
-        claim.set_counts(share)
-        tallies.count(claim)
-        claim.save()
+        amend(claim, dict(zip(COUNT_NAMES, share.values(), strict=True)), sessions, tallies)
 
 
 def shares(lineages: Iterable[tuple[int, str]]) -> list[tuple[Claim, Counts]]:
@@ -78,6 +73,9 @@ def shares(lineages: Iterable[tuple[int, str]]) -> list[tuple[Claim, Counts]]:
         )
         rows = Request.objects.filter(session__in=family, named=False).select_related("session")
         identified = [(row.counts, row.session.parent_id is not None) for row in rows]
+        is_back = Request.objects.filter(user=user_id, key=OuterRef("key"))
+        deleted = DeletedRequest.objects.filter(~Exists(is_back), session__in=family)
+        identified += ((row.counts, True) for row in deleted)
         remainders = [_REMAINDER.validate_python(claim.remainder) for claim in claims]
         result += zip(claims, unattributed(remainders, identified), strict=True)
     return result

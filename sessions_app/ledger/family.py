@@ -31,6 +31,21 @@ def relatives_of(ids: Iterable[int]) -> set[int]:
     return found
 
 
+def below(ids: set[int]) -> set[int]:
+    """These sessions and their subagents, at any depth."""
+    found, level = set(ids), ids
+    while level:
+        level = set(Session.objects.filter(parent__in=level).values_list("pk", flat=True)) - found
+        found |= level
+    return found
+
+
+def namesakes(sessions: list[Session]) -> QuerySet[Session]:
+    """These sessions, also as senders that call the machine something else report them."""
+    users, names = {s.user_id for s in sessions}, {s.name for s in sessions}
+    return Session.objects.filter(user__in=users, name__in=names)
+
+
 class Subagents:
     """Everything nested under some sessions, read with one query for each level."""
 
@@ -55,27 +70,19 @@ class Subagents:
         return total(child.totals.own for child in self.below(session))
 
     def cost(self, session: Session) -> dict[str, Decimal]:
-        """One cost for the family, by currency: the estimate if there is one, else as reported."""
-        estimates = [member.totals.estimated for member in (session, *self.below(session))]
-        if known := [estimate for estimate in estimates if estimate is not None]:
-            return {"USD": sum(known, Decimal(0))}
+        """One cost for the session with its subagents, by currency."""
         costs: defaultdict[str, Decimal] = defaultdict(Decimal)
-        for reporter in self.counted_reporters(session):
-            for currency, amount in reporter.meter.costs.items():
+        for member in (session, *self.below(session)):
+            for currency, amount in member.totals.costs.items():
                 costs[currency] += amount
         return dict(costs)
 
+    def cost_is_partial(self, session: Session) -> bool:
+        return any(member.totals.cost_is_partial for member in (session, *self.below(session)))
+
     def counted_reporters(self, session: Session) -> list[Session]:
-        """Whose reported cost counts. A parent's may include its subagents', so it stands alone."""
-        if any(member.totals.has_priced_rows for member in (session, *self.below(session))):
-            return []
-        found, waiting = [], [session]
-        for member in waiting:
-            if member.meter.costs:
-                found.append(member)
-            else:
-                waiting += self._children[member.pk]
-        return found
+        """Whose reported cost adds to the estimates."""
+        return [member for member in (session, *self.below(session)) if member.totals.reported]
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +120,7 @@ def inherited(session: Session) -> Counts:
         origin = chain[index]
         if origin.totals.rows.requests:
             counts += summed(origin.requests.filter(point.requests))
-        else:
+        if origin.totals.turn_reports:
             counts += summed(origin.turns.filter(at__lte=point.at or fork.created_at))
         if origin.totals.unattributed.tokens:
             before = origin.requests.filter(point.requests).values("key")

@@ -1,11 +1,26 @@
-"""The names by which reports group a row of usage."""
+"""What a row of usage takes from its session and from its sender."""
 
+from decimal import Decimal
+
+from sessions_app.core.ledger import pico
 from sessions_app.models import Session
 from sessions_app.models.ledger import Usage
 
+MOST_FOR_ONE_ROW = 1_000_000
+"""Dollars. Much more would overflow a column."""
+
+
+def stated_cost(amount: Decimal | None) -> int | None:
+    return pico(min(amount, Decimal(MOST_FOR_ONE_ROW))) if amount else None
+
+
+def without_window(model: str) -> str:
+    """Claude Code's `[1m]` asks for a window, and its requests leave that out."""
+    return model.removesuffix("[1m]")
+
 
 def model_of(session: Session) -> str:
-    return session.meter.resolved_model or session.meter.served_name
+    return without_window(session.meter.resolved_model or session.meter.served_name)
 
 
 def labels_of(session: Session) -> dict[str, str]:

@@ -4,39 +4,48 @@ from datetime import UTC, datetime
 
 from django.db.models import Max, QuerySet
 
-from sessions_app.core.ledger import PICO, Counts
-from sessions_app.ledger.labels import model_of
+from sessions_app.core.identity import is_reused
+from sessions_app.core.ledger import Counts
+from sessions_app.ledger import twins
+from sessions_app.ledger.labels import model_of, stated_cost
 from sessions_app.ledger.request_rows import RequestRows
+from sessions_app.ledger.reused_ids import ReusedIds
+from sessions_app.ledger.twins import TwinFinder
 from sessions_app.models import Request, Session
 from sessions_app.models.session_set import SessionSet
 from ullage import events
-
-MOST_FOR_ONE_CALL = 1_000_000
-"""Dollars. More would overflow its column."""
 
 
 class RequestMatcher:
     def __init__(self, sessions: SessionSet, rows: RequestRows) -> None:
         self._sessions = sessions
         self._rows = rows
+        self._twins, self._reused = TwinFinder(sessions, rows), ReusedIds(sessions, rows)
         self._restored_until: dict[int, datetime | None] = {}
 
-    def report(self, session: Session, call: events.Request, at: datetime) -> tuple[Request, bool]:
+    def report(
+        self, session: Session, call: events.Request, at: datetime, reporter: str = twins.LIVE
+    ) -> tuple[Request, bool]:
         """The request's row, and whether this is the first live report of it."""
+        call = self._reused.rekeyed(session, call, at, reporter)
         known_by_own_id = self._rows.filed_under(session.user_id, call.request) is not None
         row = self._known(session.user_id, call)
+        if row is None:
+            row = self._adopt_twin(session, call, at, reporter)
+        elif reporter == twins.RECORDS and not row.reporter:
+            self._mend(row, session, call, at)
         if row is None and call.provisional and self._has_restored_since(session.user_id, at):
             saved_later = Request.objects.filter(user=session.user_id, restored=True, at__gte=at)
             row = self._same_size(saved_later, call, prefer=session)
             if row:
                 row.second_key = call.request
         if row is None:
-            row = self._new(session, call, at, context=call.context, provisional=call.provisional)
-            return row, True
+            flags = {"context": call.context, "provisional": call.provisional}
+            return self._new(session, call, at, reporter=reporter, **flags), True
 
         # The session that made it is one that reports it live, and not a copy of that one.
         first_report = row.restored or self._was_copied(row, session, call)
-        # The agent's records know a request's session and time better than a log of its HTTP id.
+        # The agent's records know a request's session and time better than a log of it.
         first_report |= call.secondhand and not known_by_own_id and row.key == call.request
         if not first_report and row.session_id == session.pk and _adds_nothing(row, call):
             return row, False
@@ -46,14 +55,22 @@ class RequestMatcher:
                 self._place(row, session)
                 row.at, row.context, row.restored = at, call.context, False
                 row.model = call.model or row.model or model_of(session)
+                row.provider, row.reporter = call.provider or row.provider, reporter
             elif row.session_id != session.pk:
                 row.also_reported_by = row.also_reported_by or session.pk
         return row, first_report
 
     def restore(
-        self, session: Session, call: events.ModelCall, at: datetime, *, named: bool
+        self,
+        session: Session,
+        call: events.ModelCall,
+        at: datetime,
+        *,
+        named: bool,
+        reporter: str = "",
     ) -> Request:
         """Add a saved run's request if the ledger lacks it."""
+        call = self._reused.rekeyed(session, call, at, reporter)
         row = self._known(session.user_id, call)
         if row is None:
             unidentified = Request.objects.filter(user=session.user_id, provisional=True)
@@ -85,7 +102,7 @@ class RequestMatcher:
         row = self._rows.find(user_id, call.request)
         # Only a row filed under the HTTP id itself: proxies give many requests the same one.
         twin = self._rows.filed_under(user_id, call.http_request or "")
-        if twin is None or twin is row:
+        if twin is None or twin is row or is_reused(call.http_request):
             return row
         if row is None:
             self._rows.refile(twin, call.request)
@@ -93,6 +110,34 @@ class RequestMatcher:
         # Two sources each knew one of its ids, and this one knows both.
         self._rows.merge(twin, into=row)
         return row
+
+    def _adopt_twin(
+        self, session: Session, call: events.Request, at: datetime, reporter: str
+    ) -> Request | None:
+        row = self._twins.find(session, call, at, reporter)
+        if row is None or reporter in twins.aliases_of(row):
+            return row
+        with self._rows.editing(row):
+            # Forks copy the id that is in the agent's records, so that one becomes the key.
+            if reporter == twins.RECORDS and not call.provisional:
+                twins.add_alias(row, row.reporter, row.key)
+                self._rows.rename(row, call.request)
+            else:
+                twins.add_alias(row, reporter, call.request)
+        return row
+
+    def _mend(self, row: Request, session: Session, call: events.Request, at: datetime) -> None:
+        """A row that an earlier release stored, whose transcript is being read again."""
+        if twin := self._twins.find(session, call, at, twins.RECORDS):
+            self._rows.withdraw(twin)
+            with self._rows.editing(row):
+                row.set_counts(row.counts.highest(twin.counts))
+                row.stated_cost = twin.stated_cost
+                twins.add_alias(row, twin.reporter, twin.key)
+        if row.at == at and row.input > call.input:
+            with self._rows.editing(row):  # It took in other replies that had the same id.
+                row.set_counts(Counts.of(call))
+                row.reporter = twins.RECORDS
 
     def _was_copied(self, row: Request, session: Session, call: events.Request) -> bool:
         """Whether the row's holder only repeated what `session` did."""
@@ -121,7 +166,7 @@ class RequestMatcher:
         return next(iter(own or alike), None)
 
     def _new(
-        self, session: Session, call: events.ModelCall, at: datetime, **flags: bool
+        self, session: Session, call: events.ModelCall, at: datetime, **flags: bool | str
     ) -> Request:
         # A saved run that names no model may have used any.
         model = call.model or ("" if flags.get("restored") else model_of(session))
@@ -143,9 +188,7 @@ class RequestMatcher:
             tier=call.tier or "",
             region=call.region or "",
             fill=call.fill,
-            stated_cost=None
-            if call.cost is None
-            else int(min(call.cost, MOST_FOR_ONE_CALL) * PICO),
+            stated_cost=stated_cost(call.cost),
             **flags,
         )
         self._place(row, session)
@@ -168,6 +211,7 @@ def _adds_nothing(row: Request, call: events.Request) -> bool:
         and bool(row.model)
         and bool(row.second_key or not call.http_request)
         and not call.provisional
+        and all(getattr(row, name) == value for name, value in _details(row, call).items())
     )
 
 
@@ -176,3 +220,17 @@ def _raise_to(row: Request, call: events.ModelCall) -> None:
     row.lower_bound &= call.lower_bound
     row.model = row.model or call.model or ""
     row.second_key = row.second_key or call.http_request or ""
+    vars(row).update(_details(row, call))
+
+
+def _details(row: Request, call: events.ModelCall) -> dict[str, object]:
+    """What a price depends on, from both reports. One source may know more of it than another."""
+    return {
+        "provider": row.provider or call.provider or "",
+        "cache_write_1h": max(row.cache_write_1h, call.cache_write_1h or 0),
+        "web_searches": max(row.web_searches, call.web_searches or 0),
+        "tier": row.tier or call.tier or "",
+        "region": row.region or call.region or "",
+        "fill": call.fill or row.fill,
+        "stated_cost": max(row.stated_cost or 0, stated_cost(call.cost) or 0) or None,
+    }

@@ -1,47 +1,108 @@
-"""Where two accounts cover the same calls, which of them the reports count.
+"""Keeping each account's stored share equal to what `core.reconcile` decides."""
 
-Turn usage counts only in a session with no request rows. Reported cost counts only in a family
-with no priced request, and there only the topmost reporter's.
-"""
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, cast
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
-from sessions_app.ledger.family import Subagents
+from sessions_app.core.accounts import Share
+from sessions_app.core.ledger import COUNT_NAMES, dollars
+from sessions_app.core.reconcile import reconcile
+from sessions_app.ledger.accounts import Accounts, RowId
+from sessions_app.ledger.family import namesakes
+from sessions_app.ledger.pricing import Pricing
+from sessions_app.ledger.shares import amend
 from sessions_app.ledger.tallies import Tallies
-from sessions_app.models import Charge, Session, Turn
+from sessions_app.models import Charge, Claim, Session, Turn
+from sessions_app.models.ledger import Usage
 from sessions_app.models.session_set import SessionSet
 
-
-def settle(regrouped: set[int], sessions: SessionSet, tallies: Tallies) -> None:
-    """For sessions, already saved, whose standing in those rules may have changed."""
-    chains = ([s, *sessions.parents_of(s)] for s in sessions.by_id(regrouped).values())
-    heads = {chain[-1] for chain in chains}
-    subagents = Subagents(heads)
-    for head in heads:
-        reporters = subagents.counted_reporters(head)
-        for member in (head, *subagents.below(head)):
-            for flag, rows, counted in verdicts(member, member in reporters):
-                if counted != getattr(member.totals, flag):
-                    session = sessions.one(member.pk)
-                    setattr(session.totals, flag, counted)
-                    sessions.touch(session)
-                    _recount(rows, counted, tallies)
+Amendment = tuple[Usage, dict[str, Any]]
+"""A row, and the fields that should have other values."""
 
 
-def verdicts(
-    session: Session, is_reporter: bool
-) -> list[tuple[str, QuerySet[Turn] | QuerySet[Charge], bool]]:
-    found: list[tuple[str, QuerySet[Turn] | QuerySet[Charge], bool]] = []
-    if session.totals.turns.requests:
-        found.append(("turns_counted", session.turns.all(), not session.totals.rows.requests))
-    if session.meter.costs:
-        found.append(("charges_counted", session.charges.all(), is_reporter))
-    return found
+def settle_accounts(
+    changed: Mapping[int, datetime], sessions: SessionSet, tallies: Tallies, pricing: Pricing
+) -> None:
+    """`changed` gives saved sessions, each with the oldest time at which its usage changed."""
+    due: dict[int, datetime] = {}
+
+    def note(session: Session, at: datetime) -> None:
+        for member in (session, *sessions.parents_of(session)):
+            due[member.id] = min(at, due.get(member.id, at))
+
+    for pk, session in sessions.by_id(changed).items():
+        note(session, changed[pk])
+    if not due:
+        return
+    counting = _with_open_counters(due, sessions)
+    for pk, at in counting.items():
+        note(sessions.one(pk), at)
+
+    candidates = [
+        session
+        for session in sessions.by_id(due).values()
+        if session.meter.costs or session.totals.turn_reports or session.id in counting
+    ]
+    # A subagent's shares are among what its parent's reported cost is set against.
+    for session in sorted(candidates, key=lambda one: -len(sessions.parents_of(one))):
+        for row, values in amendments(session, pricing, due[session.id]):
+            amend(row, values, sessions, tallies)
+            note(session, row.at)
 
 
-def _recount(rows: QuerySet[Turn] | QuerySet[Charge], counted: bool, tallies: Tallies) -> None:
-    for row in rows:
-        tallies.count(row, sign=-1)
-        row.counted = counted
-        tallies.count(row)
-    rows.update(counted=counted)
+def amendments(
+    session: Session, pricing: Pricing, changed_at: datetime | None = None
+) -> Iterator[Amendment]:
+    """Where what is stored differs from what the rule decides. `verify` expects none."""
+    read = Accounts(session, changed_at) if changed_at else Accounts(session)
+    shares = reconcile(read.accounts, pricing.cost_of_sum)
+
+    def biller(key: RowId, stored: int | None) -> int | None:
+        if key in shares.billed:
+            return stored or session.pk
+        return None if stored == session.pk else stored
+
+    for key, row in read.rows.items():
+        if row.at > read.sure_from or isinstance(row, Claim):
+            wanted = _as_fields(row, shares.by_id[key])
+            if not isinstance(row, Charge):
+                wanted["billed_by"] = biller(key, row.billed_by)
+            if isinstance(row, Claim) and not row.model:
+                wanted["until"] = shares.counted_until[key]
+            if differing := {name: v for name, v in wanted.items() if getattr(row, name) != v}:
+                yield row, differing
+
+    for spend in read.accounts.spends:
+        key = cast(RowId, spend.id)
+        if key in read.billed_by and spend.at > read.sure_from:
+            stored = read.billed_by.pop(key)
+            if (wanted_biller := biller(key, stored)) != stored:
+                yield key[0]._default_manager.get(pk=key[1]), {"billed_by": wanted_biller}
+
+
+def _as_fields(row: Turn | Claim | Charge, share: Share) -> dict[str, Any]:
+    if isinstance(row, Charge):
+        return {"reported": as_text(share.reported), "counted": bool(share.reported)}
+    fields = {**dict(zip(COUNT_NAMES, share.counts.values(), strict=True)), "cost": share.estimate}
+    if isinstance(row, Turn):
+        return {**fields, "counted": any(share.counts.values())}
+    return {**fields, "reported": share.reported}
+
+
+def as_text(money: int) -> str:
+    return f"{dollars(money).normalize():f}"
+
+
+def _with_open_counters(due: dict[int, datetime], sessions: SessionSet) -> dict[int, datetime]:
+    """The sessions whose counters these changes can bear on, each with the time of the change."""
+    members = list(sessions.by_id(due).values())
+    changed_at: dict[tuple[int, str], datetime] = {}
+    for member in members:
+        key, at = (member.user_id, member.name), due[member.id]
+        changed_at[key] = min(at, changed_at.get(key, at))
+    reaching = Q(until=None) | Q(until__gte=min(due.values()))
+    claims = Claim.objects.filter(reaching, session__in=namesakes(members), model="")
+    found = claims.exclude(since=None).values_list("session", "user", "session__name")
+    return {pk: changed_at[user, name] for pk, user, name in found if (user, name) in changed_at}

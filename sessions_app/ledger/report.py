@@ -31,6 +31,12 @@ class Line:
     lower_bound: bool = False
     costs: defaultdict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     unpriced_models: set[str] = field(default_factory=set)
+    has_unpriced: bool = False
+    """Also for unattributed tokens that name no model."""
+
+    @property
+    def cost_is_partial(self) -> bool:
+        return self.has_unpriced or self.lower_bound
 
     @property
     def cache_hit_rate(self) -> float | None:
@@ -41,6 +47,7 @@ class Line:
         self.counts += other.counts
         self.unattributed += other.unattributed
         self.lower_bound |= other.lower_bound
+        self.has_unpriced |= other.has_unpriced
         self.unpriced_models |= other.unpriced_models
         for currency, amount in other.costs.items():
             self.costs[currency] += amount
@@ -50,10 +57,12 @@ class Line:
         self.lower_bound |= kind.startswith("partial")
         if currency:
             self.costs[currency] += dollars(money)
-        if kind.endswith("unpriced"):
-            self.unpriced_models.add(model or "unknown")
-        elif kind == "unattributed":
+        if "unattributed" in kind:
             self.unattributed += counts
+        if kind.endswith("unpriced") or not (currency or kind.endswith("billed")):
+            self.has_unpriced = True
+            if model or "unattributed" not in kind:
+                self.unpriced_models.add(model or "unknown")
 
 
 class Slice:

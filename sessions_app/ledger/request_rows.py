@@ -53,6 +53,8 @@ class RequestRows:
 
     def add(self, row: Request) -> None:
         row.cost = self._pricing.cost(row)
+        if row.cost is not None:
+            row.billed_by = None
         self._totals.count(row, sign=1)
         self._index(row)
         self._unsaved[id(row)] = row
@@ -67,8 +69,13 @@ class RequestRows:
     def refile(self, row: Request, key: str) -> None:
         """Its old key becomes its second."""
         with self.editing(row):
-            del self._by_key[row.user_id, row.key]
-            row.key, row.second_key = key, row.key
+            row.second_key = row.key
+            self.rename(row, key)
+
+    def rename(self, row: Request, key: str) -> None:
+        """While it is being edited."""
+        del self._by_key[row.user_id, row.key]
+        row.key = key
 
     def merge(self, twin: Request, into: Request) -> None:
         self.withdraw(twin)
@@ -77,6 +84,7 @@ class RequestRows:
         with self.editing(into):
             into.set_counts(into.counts.highest(twin.counts))
             into.second_key, into.model = twin.key, into.model or twin.model
+            into.stated_cost = into.stated_cost or twin.stated_cost
 
     def withdraw(self, row: Request) -> None:
         """Take out a row that turns out to repeat others, or to be another session's."""

@@ -17,11 +17,12 @@ def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, Line]], i
     lines: defaultdict[int, Line] = defaultdict(Line)
     money = {"coarse": Sum(F("cost") / SPLIT), "fine": Sum(F("cost") % SPLIT)}
     requests = Request.objects.filter(usage.rows)
-    grouped = requests.values("session", "model", "lower_bound", unpriced=Q(cost=None))
+    grouped = requests.values("session", "model", "lower_bound", "billed_by", unpriced=Q(cost=None))
     row: Any
     for row in grouped.annotate(**SUMS, **money):
         cost = None if row["unpriced"] else rejoined(row["coarse"], row["fine"])
-        kind, currency, amount = Request(cost=cost, lower_bound=row["lower_bound"]).share()
+        alike = Request(cost=cost, lower_bound=row["lower_bound"], billed_by=row["billed_by"])
+        kind, currency, amount = alike.share()
         counts = Counts(*(int(row[name]) for name in SUMS))
         lines[row["session"]].add(kind, row["model"], currency, counts, amount)
     for model in (Turn, Claim, Charge):

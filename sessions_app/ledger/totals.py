@@ -2,57 +2,70 @@
 
 from datetime import datetime
 
-from sessions_app.ledger import claims, counters, precedence
+from sessions_app.ledger import claims, precedence
+from sessions_app.ledger.accounts import BEGINNING
+from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import Tallies
-from sessions_app.models import Request, Session
+from sessions_app.models import Charge, Request, Session, Turn
 from sessions_app.models.session_set import SessionSet
 
 
 class RunningTotals:
-    """Sums move at once. What depends on a whole family is judged again at `save`."""
+    """Sums move at once. What depends on other rows is judged again at `save`."""
 
-    def __init__(self, sessions: SessionSet) -> None:
+    def __init__(self, sessions: SessionSet, pricing: Pricing) -> None:
         self.affected: set[int] = set()
         """Sessions whose requests or relatives changed."""
-        self.regrouped: set[int] = set()
-        """Sessions for which another of their accounts may now be the one that counts."""
-        self.earliest: dict[int, datetime] = {}
-        """For each user, the oldest time at which their usage changed."""
         self.tallies = Tallies()
+        self._changed: dict[int, datetime] = {}
+        self._charged: dict[int, datetime] = {}
         self._sessions = sessions
+        self._pricing = pricing
 
-    def count(self, row: Request, sign: int) -> None:
-        """Add a request or, with a sign of -1, take it out again."""
+    def count(self, row: Request | Turn | Charge, sign: int) -> None:
+        """Add a row or, with a sign of -1, take it out again."""
         session = self._sessions.one(row.session_id)
-        totals = session.totals
-        totals.count_row(row.counts, row.model, row.cost, sign=sign, partial=row.lower_bound)
-        self._changed_at(row.user_id, row.at)
-        # Its first row or its first priced row has come, or the last has gone.
-        count, edge = totals.rows.requests, max(sign, 0)
-        if count == edge or (
-            row.cost is not None and count - sum(totals.unpriced.values()) == edge
-        ):
-            self.regrouped.add(session.id)
+        row.add_to(session.totals, sign)
         self.tallies.count(row, sign)
         self._sessions.touch(session)
-        self.affected.add(session.id)
+        if type(row) is Charge:
+            _note(self._charged, session.id, row.at)
+        else:
+            _note(self._changed, session.id, row.at)
+            self.affected.add(session.id)
+
+    def judge_from(self, session: Session, at: datetime) -> None:
+        """Something that decides among its accounts has changed, as of this time."""
+        _note(self._changed, session.id, at)
 
     def regroup(self, session: Session) -> None:
-        """Its family has changed, so whatever is derived from that is judged again."""
-        self.regrouped.add(session.pk)
+        """Its family or the prices have changed, so all that is derived is judged again."""
         self.affected.add(session.pk)
-        self._changed_at(session.user_id, session.created_at)
+        self.judge_from(session, BEGINNING)
 
     def save(self) -> None:
-        """The rows must be written first."""
+        """The rows, and the history of turns, must be written first."""
         sessions, tallies = self._sessions, self.tallies
-        sessions.save()  # The next three read the family links from the database.
+        sessions.save()  # What follows reads the family links from the database.
         claims.settle(self.affected, sessions, tallies)
-        counters.settle(self.affected, self.earliest, sessions, tallies)
-        precedence.settle(self.regrouped, sessions, tallies)
+        for pk in self._contested_charges():
+            _note(self._changed, pk, self._charged[pk])
+        precedence.settle_accounts(self._changed, sessions, tallies, self._pricing)
         sessions.save()
         tallies.add_to_stored()
 
-    def _changed_at(self, user_id: int, at: datetime) -> None:
-        if user_id not in self.earliest or at < self.earliest[user_id]:
-            self.earliest[user_id] = at
+    def _contested_charges(self) -> set[int]:
+        """A rise counts in full, as it was stored, where nothing else tells of the same calls."""
+        if not self._charged:
+            return set()
+        parents = Session.objects.filter(parent__in=self._charged).values_list("parent", flat=True)
+        return set(parents) | {
+            pk
+            for pk, session in self._sessions.by_id(self._charged).items()
+            if session.parent_id or session.totals.own.tokens or session.totals.estimated
+        }
+
+
+def _note(times: dict[int, datetime], pk: int, at: datetime) -> None:
+    if pk not in times or at < times[pk]:
+        times[pk] = at

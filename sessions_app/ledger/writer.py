@@ -1,14 +1,17 @@
 """One job's writes to the ledger, gathered until `save`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 
 from django.db.models import Q, QuerySet
 
-from sessions_app.core.ledger import Counts
+from sessions_app.core.ledger import Counts, pico
 from sessions_app.db.bulk import insert_all
 from sessions_app.ledger.labels import fill_blanks, labels_of
 from sessions_app.ledger.matching import RequestMatcher
+from sessions_app.ledger.precedence import as_text
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.request_rows import RequestRows
 from sessions_app.ledger.totals import RunningTotals
@@ -20,31 +23,48 @@ from ullage import events
 
 class LedgerWriter:
     def __init__(self, sessions: SessionSet, pricing: Pricing | None = None) -> None:
-        self.totals = RunningTotals(sessions)
-        self.rows = RequestRows(self.totals, pricing or Pricing(ProviderNames().find))
+        pricing = pricing or Pricing(ProviderNames().find)
+        self.totals = RunningTotals(sessions, pricing)
+        self.rows = RequestRows(self.totals, pricing)
         self.requests = RequestMatcher(sessions, self.rows)
         self._turns: list[Turn] = []
         self._charges: list[Charge] = []
 
     def count_turn(self, session: Session, usage: events.TurnUsage, at: datetime) -> None:
-        turn = Turn(lower_bound=usage.lower_bound, counted=session.totals.turns_counted)
-        turn.set_counts(Counts.of(usage))
-        if session.totals.turns_counted == bool(session.totals.rows.requests):
-            self.totals.regrouped.add(session.pk)
-        session.totals.count_turn(turn.counts, turn.lower_bound)
+        counts = Counts.of(usage)
+        turn = Turn(lower_bound=usage.lower_bound, stated=counts.values())
+        turn.used = session.meter.used or 0
+        turn.set_counts(counts)
         self._attach(turn, session, at)
         self._turns.append(turn)
 
-    def charge(self, session: Session, amount: Decimal, currency: str, at: datetime) -> None:
-        counted = session.totals.charges_counted
-        charge = Charge(amount=str(amount), currency=currency, counted=counted)
+    def charge(
+        self, session: Session, amount: Decimal, currency: str, at: datetime, **reading: object
+    ) -> None:
+        """`reading` has the `counter`, `used` and `whole_session` that came with the rise."""
+        text = as_text(pico(amount))
+        charge = Charge(amount=text, reported=text, currency=currency, **reading)
         self._attach(charge, session, at)
         self._charges.append(charge)
 
+    def place_late_cost(self, session: Session, cost: events.Cost, used: int, at: datetime) -> None:
+        """An older reading adds nothing, but shows that part of a later rise was made before it."""
+        self.flush()
+        later = session.charges.filter(currency=cost.currency, at__gt=at).order_by("at").first()
+        if not (later and later.counter):
+            return
+        rest = Decimal(later.counter) - cost.amount
+        if 0 <= rest < (whole := Decimal(later.amount)):
+            reading = {"counter": cost.amount, "used": used, "whole_session": later.whole_session}
+            self.charge(session, whole - rest, cost.currency, at, **reading)
+            with self._editing(later):
+                later.amount = later.reported = as_text(pico(rest))
+                later.counted, later.whole_session = bool(rest), False
+
     def fill_in_labels(self, session: Session) -> None:
         """Rows that came before their session's `open` get its labels once those are known."""
-        totals, tallies = session.totals, self.totals.tallies
-        if not (totals.rows.requests or totals.turns.requests or session.meter.costs):
+        totals = session.totals
+        if not (totals.rows.requests or totals.turn_reports or session.meter.costs):
             return
         self.flush()
         labels = labels_of(session)
@@ -53,10 +73,8 @@ class LedgerWriter:
             with self.rows.editing(row):
                 fill_blanks(row, labels)
         for other in (*session.turns.filter(blank), *session.charges.filter(blank)):
-            tallies.count(other, sign=-1)
-            fill_blanks(other, labels)
-            tallies.count(other)
-            other.save()
+            with self._editing(other):
+                fill_blanks(other, labels)
 
     def reprice(self, rows: QuerySet[Request]) -> None:
         self.flush()
@@ -76,7 +94,14 @@ class LedgerWriter:
         self.flush(last=True)
         self.totals.save()
 
+    @contextmanager
+    def _editing(self, row: Turn | Charge) -> Iterator[None]:
+        self.totals.count(row, -1)
+        yield
+        self.totals.count(row, 1)
+        row.save()
+
     def _attach(self, row: Turn | Charge, session: Session, at: datetime) -> None:
         row.user_id, row.session_id, row.at = session.user_id, session.pk, at
         fill_blanks(row, labels_of(session))
-        self.totals.tallies.count(row)
+        self.totals.count(row, 1)

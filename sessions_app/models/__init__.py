@@ -1,6 +1,6 @@
 from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, Destination
 from sessions_app.models.invitations import Invitation
-from sessions_app.models.ledger import Budget, Charge, Claim, Request, Tally, Turn
+from sessions_app.models.ledger import Budget, Charge, Claim, DeletedRequest, Request, Tally, Turn
 from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
 from sessions_app.models.prices import Price
 from sessions_app.models.providers import Override, Provider, Survey
@@ -17,6 +17,7 @@ __all__ = [
     "Claim",
     "Compaction",
     "Correction",
+    "DeletedRequest",
     "Delivery",
     "Destination",
     "Event",

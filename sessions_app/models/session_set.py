@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from sessions_app.core import identity
 from sessions_app.db.bulk import Table, columns_of
 from sessions_app.models.sessions import Session
 
@@ -39,18 +40,23 @@ class SessionSet:
 
     def ensure(self, first_seen: Mapping[SessionKey, datetime]) -> None:
         """Load these sessions, creating those that are new."""
-        self._reuse([self._kept[key] for key in first_seen if key in self._kept])
+        kept = {key: self._kept[key] for key in first_seen if key in self._kept}
+        self._reuse(list(kept.values()))
+        self._by_key |= {key: self._by_id[s.id] for key, s in kept.items() if s.id in self._by_id}
         names = defaultdict(list)
         for key in first_seen.keys() - self._by_key.keys():
             names[key.user_id, key.source].append(key.name)
         for (user_id, source), some in names.items():
             self._hold(Session.objects.filter(user_id=user_id, source=source, name__in=some))
-        new = [
-            Session(**key._asdict(), created_at=at, updated_at=at)
-            for key, at in first_seen.items()
-            if key not in self._by_key
-        ]
-        for session in self._hold(Session.objects.bulk_create(new)):
+        self._find_elsewhere([key for key in first_seen if key not in self._by_key])
+
+        new: dict[object, Session] = {}
+        for key, at in first_seen.items():
+            if key not in self._by_key:
+                anywhere = identity.global_id(key.name)
+                blank = Session(**key._asdict(), global_id=anywhere, created_at=at, updated_at=at)
+                self._by_key[key] = new.setdefault((key.user_id, anywhere or key), blank)
+        for session in self._hold(Session.objects.bulk_create(new.values())):
             self.touch(session)
 
     def get(self, key: SessionKey, at: datetime) -> Session:
@@ -88,10 +94,9 @@ class SessionSet:
 
     def delete(self, ids: Iterable[int]) -> None:
         doomed = self.by_id(ids)
-        for pk, session in doomed.items():
-            key = SessionKey(session.user_id, session.source, session.name)
-            del self._by_id[pk], self._by_key[key]
-            self._kept.pop(key, None)
+        self._by_key = {key: one for key, one in self._by_key.items() if one.id not in doomed}
+        for pk in doomed:
+            del self._by_id[pk]
             self._touched.pop(pk, None)
             self._saved.pop(pk, None)
         Session.objects.filter(pk__in=doomed).delete()
@@ -115,6 +120,19 @@ class SessionSet:
             self._kept.clear()
         self._kept.update(self._by_key)
         return touched
+
+    def _find_elsewhere(self, keys: list[SessionKey]) -> None:
+        """Sessions that were first reported under another source."""
+        ids = {key: identity.global_id(key.name) or identity.subagent_id(key.name) for key in keys}
+        if not (wanted := set(ids.values()) - {""}):
+            return
+        rows = Session.objects.filter(global_id__in=wanted).order_by("-pk")
+        oldest = {
+            (user, name): pk for user, name, pk in rows.values_list("user", "global_id", "pk")
+        }
+        for key, name in ids.items():
+            if pk := oldest.get((key.user_id, name)):
+                self._by_key[key] = self.one(pk)
 
     def _reuse(self, kept: list[Session]) -> None:
         if unheld := {session.id: session for session in kept if session.id not in self._by_id}:

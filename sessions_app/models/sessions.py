@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import TypeAdapter
 
+from sessions_app.core import identity
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
 from sessions_app.models.viewer import Viewer, as_viewer
@@ -28,6 +29,13 @@ _SEARCHED = ("name", "source", "title", "chosen_title", "project", "agent", "pro
 class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, user: Viewer | User) -> "SessionQuerySet":
         return self.filter(as_viewer(user).visible)
+
+    def known_as(self, source: str, name: str) -> "Session | None":
+        """The session that a sender means by these."""
+        if found := self.filter(source=source, name=name).first():
+            return found
+        anywhere = identity.global_id(name) or identity.subagent_id(name)
+        return self.filter(global_id=anywhere).order_by("pk").first() if anywhere else None
 
     def open(self) -> "SessionQuerySet":
         return self.exclude(state="closed")
@@ -53,6 +61,9 @@ class Session(models.Model):
     name = models.CharField(
         max_length=MAX_NAME_LENGTH, db_index=True, help_text="The sender's session id."
     )
+    global_id = models.CharField(
+        max_length=36, blank=True, db_index=True, help_text="Names it under any source."
+    )
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
     # The fork point: a request, else a time, else how many requests the origin had then.
@@ -69,6 +80,7 @@ class Session(models.Model):
     stored_meter = models.TextField(default="{}")
     stored_totals = models.TextField(default="{}")
     last_position = models.PositiveIntegerField(default=0, help_text="Numbers its requests.")
+    reporters = models.TextField(blank=True, help_text="Of its requests, with spaces between.")
     thinned_through = models.PositiveBigIntegerField(default=0, help_text="An event's id.")
     thinned_until = models.DateTimeField(null=True)
     chosen_title = models.CharField(
@@ -182,6 +194,9 @@ class Event(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["key"], condition=Q(key__gt=""), name="one_event")
+        ]
+        indexes = [
+            models.Index(fields=["session", "at"], condition=Q(type="state"), name="turn_marks")
         ]
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """Applying senders' events: skip a repeat, call the type's handler, and keep the history."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sessions_app.core.effects import Superseded
 from sessions_app.core.meter import Meter
@@ -18,15 +18,17 @@ from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writers import Writers
 from ullage.events import Event, InvalidEvent
 
+_TICK = timedelta(microseconds=1)
+
 Rejections = dict[int, str]
 """Why each rejected event was rejected, by its index in the submission."""
 
 
 class EventApplier:
     def __init__(self, work: UnitOfWork) -> None:
-        self.writers = Writers(work.sessions, MeterWriter(work), LedgerWriter(work.sessions))
-        self._work = work
-        self._history = History()
+        self._work, self._history = work, History()
+        ledger = LedgerWriter(work.sessions)
+        self.writers = Writers(work.sessions, MeterWriter(work), ledger, self._history)
         self._tokens: set[int] = set()
 
     def apply(self, submissions: Sequence[Submission]) -> list[Rejections | Revoked]:
@@ -59,28 +61,32 @@ class EventApplier:
         if submission.sender.token.pk not in self._tokens:
             return Revoked()
         rejected, sessions = {}, {}
+        # Events with no time of their own keep their order, by a microsecond each.
+        tick = submission.arrived_at - len(submission.events) * _TICK
         for index, event in submission.events.items():
+            tick += _TICK
+            at = min(event.at or tick, submission.arrived_at)
             if event.session not in sessions:
                 sessions[event.session] = self._session(submission, event)
             try:
-                self._apply(submission, sessions[event.session], event)
+                self._apply(submission, sessions[event.session], event, at)
             except InvalidEvent as error:
                 rejected[index] = str(error)
         return rejected
 
     def save(self) -> None:
         """Called once, at the end."""
+        self._history.save()  # The ledger reads from it where turns begin.
         self.writers.ledger.save()
         self.writers.meters.save()
-        self._history.save()
 
     def _session(self, submission: Submission, event: Event) -> Session:
         return self._work.sessions.get(submission.key(event.session), submission.time_of(event))
 
-    def _apply(self, submission: Submission, session: Session, event: Event) -> None:
+    def _apply(self, submission: Submission, session: Session, event: Event, at: datetime) -> None:
         if self._history.holds(key := key_of(session, event)):
             return
-        before, at = session.meter, submission.time_of(event)
+        before = session.meter
         applied = HANDLERS[event.type](event, Arrival(submission, session, at), self.writers)
         if applied is None:
             return

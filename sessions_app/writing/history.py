@@ -37,6 +37,12 @@ class History:
     def holds(self, key: str) -> bool:
         return bool(key) and key in self._keys
 
+    def has_same(self, session: Session, event: Event) -> bool:
+        """For an event with neither an id nor a time. It reads all the session's events."""
+        data = as_stored(event, None)
+        unsaved = any(row.session_id == session.id and row.data == data for row in self._rows)
+        return unsaved or session.events.filter(data=data).exists()
+
     def add(self, row: HistoryRow) -> None:
         self._keys.add(row.key)
         self._rows.append(row)

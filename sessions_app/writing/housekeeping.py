@@ -5,11 +5,12 @@ from decimal import Decimal
 
 from django.db.models import Q
 
-from sessions_app.ledger.counters import namesakes
-from sessions_app.ledger.family import Subagents, relatives_of
+from sessions_app.core.ledger import COUNT_NAMES
+from sessions_app.db.bulk import insert_all
+from sessions_app.ledger.family import Subagents, namesakes, relatives_of
 from sessions_app.ledger.tallies import Tallies
 from sessions_app.ledger.writer import LedgerWriter
-from sessions_app.models import AlertKind, Budget, Session
+from sessions_app.models import AlertKind, Budget, DeletedRequest, Request, Session
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
@@ -55,6 +56,8 @@ def delete(pk: int) -> None:
         members = _with_subagents(work, session)
         doomed = [member.pk for member in members]
         Tallies.recounted(Q(session__in=doomed)).take_from_stored(session.user_id)
+        if session.parent_id:
+            _leave_counts_with(session.parent_id, doomed)
         forks = Session.objects.filter(forked_from__in=doomed).exclude(pk__in=doomed)
         for fork in work.sessions.by_id(forks.values_list("pk", flat=True)).values():
             fork.forked_from_id, fork.forked_after = None, ""
@@ -70,6 +73,17 @@ def delete(pk: int) -> None:
         ledger.save()
 
     _edit(pk, change)
+
+
+def _leave_counts_with(parent_id: int, doomed: list[int]) -> None:
+    """Or the parent's own counter would hand the same tokens back as unattributed."""
+    kept = ("user_id", "key", "at", "model", "cost", *COUNT_NAMES)
+    DeletedRequest.objects.filter(session__in=doomed).update(session=parent_id)
+    requests = Request.objects.filter(session__in=doomed)
+    DeletedRequest.objects.filter(
+        user__in=requests.values("user")[:1], key__in=requests.values("key")
+    ).delete()
+    insert_all([DeletedRequest(session_id=parent_id, **row) for row in requests.values(*kept)])
 
 
 def _with_subagents(work: UnitOfWork, session: Session) -> list[Session]:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from sessions_app.core import identity
 from sessions_app.core.server_events import Forked
 from sessions_app.models import Session
 from sessions_app.writing.writers import Writers
@@ -31,7 +32,11 @@ def check(
 def nest(writers: Writers, session: Session, parent: Session) -> None:
     if session.parent_id is None:
         session.parent_id = parent.pk
-        writers.ledger.totals.regroup(session)
+        if parent.global_id and not session.global_id:
+            session.global_id = identity.subagent_id(session.name)
+        if session.totals.own.tokens or session.meter.costs or session.children.exists():
+            writers.ledger.totals.regroup(session)
+        writers.ledger.totals.affected.add(session.pk)
 
 
 def fork(

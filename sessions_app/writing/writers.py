@@ -2,12 +2,14 @@ from typing import NamedTuple
 
 from sessions_app.ledger.writer import LedgerWriter
 from sessions_app.models.session_set import SessionSet
+from sessions_app.writing.history import History
 from sessions_app.writing.meters import MeterWriter
 
 
 class Writers(NamedTuple):
-    """The three things that an event can change."""
+    """What an event can change."""
 
     sessions: SessionSet
     meters: MeterWriter
     ledger: LedgerWriter
+    history: History

@@ -7,6 +7,7 @@ from sessions_app.core.claims import remainder
 from sessions_app.core.ledger import Counts
 from sessions_app.core.server_events import Restored
 from sessions_app.ledger import claims, counters
+from sessions_app.ledger.twins import RECORDS
 from sessions_app.models import Request, Session
 from sessions_app.writing import relations
 from sessions_app.writing.handlers.base import Applied, Arrival, move_meter
@@ -23,12 +24,15 @@ def handle(event: Aggregate, arrival: Arrival, writers: Writers) -> Applied:
 
 def restore(writers: Writers, session: Session, saved: Aggregate, at: datetime) -> None:
     if saved.since and saved.totals and not saved.requests:
-        counters.store(session, Counts.of(saved.totals, saved.totals.requests), saved.since, at)
-        writers.ledger.totals.affected.add(session.pk)
+        totals = Counts.of(saved.totals, saved.totals.requests)
+        counters.store(session, totals, saved.since, at, saved.models)
+        writers.ledger.totals.judge_from(session, saved.since)
         return
-    counted = saved.totals is not None
+    counted, reporter = saved.totals is not None, RECORDS if saved.secondhand else ""
     rows = [
-        writers.ledger.requests.restore(session, call, min(call.at or at, at), named=counted)
+        writers.ledger.requests.restore(
+            session, call, min(call.at or at, at), named=counted, reporter=reporter
+        )
         for call in saved.requests
     ]
     writers.meters.tell(session, Restored(rows[-1].counts.tokens, rows[-1].model))

@@ -9,6 +9,8 @@ def handle(event: State, arrival: Arrival, writers: Writers) -> Applied:
     session, applied = arrival.session, Applied(move_meter(event, arrival, writers))
     if event.usage:
         writers.ledger.count_turn(session, event.usage, arrival.at)
+    elif session.meter.costs or session.totals.turn_reports:
+        writers.ledger.totals.judge_from(session, arrival.at)
     if event.outcome == "failed":
         # Later runs may change the metadata, so a failure keeps what it was.
         applied.also_store = {"metadata": session.meter.metadata}

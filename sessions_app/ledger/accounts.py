@@ -1,0 +1,168 @@
+"""Reading a session's accounts for `core.reconcile`: all of them, or only those of late."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from itertools import groupby
+from operator import attrgetter
+
+from django.db.models import Exists, OuterRef, Q
+
+from sessions_app.core import accounts as core
+from sessions_app.core.ledger import COUNT_NAMES, Counts, pico
+from sessions_app.core.reconcile import FIRST, LAG
+from sessions_app.core.turns import StateMark, turn_starts
+from sessions_app.ledger.family import below, namesakes
+from sessions_app.models import Charge, Claim, DeletedRequest, Request, Session, Turn
+from sessions_app.models.ledger import Usage
+
+BEGINNING = FIRST[0]
+MARKS_LOOKED_BACK = 24
+_MARGIN = 4
+"""Turns. A change can move the end of the one before, and the first one read may be cut short."""
+
+RowId = tuple[type[Usage], int]
+
+
+class Accounts:
+    """With `changed_at`, only as far back as a change at that time can matter."""
+
+    def __init__(self, session: Session, changed_at: datetime = BEGINNING) -> None:
+        self._session = session
+        self.rows: dict[RowId, Turn | Claim | Charge] = {}
+        """The session's own, whose shares are to be decided."""
+        self.billed_by: dict[RowId, int | None] = {}
+        """For all that has no price."""
+
+        stretches = session.claims.exclude(since=None)
+        reaching = stretches.filter(Q(until=None) | Q(until__gte=changed_at), model="")
+        changed_at = min([changed_at, *reaching.values_list("since", flat=True)])
+        self.read_from, self.sure_from = self._window(changed_at)
+        """What is decided for times before `sure_from` rests on too little to be used."""
+        recent = Q(at__gte=self.read_from)
+        if session.charges.filter(at__gte=self.sure_from, whole_session=True).exists():
+            self.read_from = self.sure_from = BEGINNING
+            recent = Q()
+
+        claims = list(stretches.filter(since__gte=self.sure_from).order_by("since", "model"))
+        turns, charges = session.turns.filter(recent), session.charges.filter(recent)
+        self.rows = {
+            id_of(row): row for row in (*turns.order_by("pk"), *charges.order_by("pk"), *claims)
+        }
+        self.accounts = core.Accounts(
+            list(self._spends(has_counters=bool(claims))),
+            self._marks(recent) if len(self.rows) > len(claims) else [],
+            [_usage(row) for row in self.rows.values() if isinstance(row, Turn)],
+            [_rise(row) for row in self.rows.values() if isinstance(row, Charge)],
+            [_counter(list(rows)) for _, rows in groupby(claims, attrgetter("since"))],
+        )
+
+    def _window(self, changed_at: datetime) -> tuple[datetime, datetime]:
+        if changed_at == BEGINNING:
+            return BEGINNING, BEGINNING
+        before = Q(at__lt=changed_at - LAG)
+        if marks := self._marks(before, newest=MARKS_LOOKED_BACK):
+            # Whether a tap was in mid-turn decides what the marks of a watcher mean.
+            if all(mark.secondhand for mark in marks):
+                heard = before & ~Q(data__contains='"secondhand":true')
+                if any(mark.state != "idle" for mark in self._marks(heard, newest=1)):
+                    return BEGINNING, BEGINNING
+            last_idle = [m.at for m in marks if m.state == "idle" and not m.secondhand]
+            known_from = min(last_idle, default=BEGINNING)
+            cuts = [at for at, _ in turn_starts(marks) if at > known_from][1:]
+        else:
+            earlier = self._session.charges.filter(before).order_by("-at")
+            cuts = sorted(set(earlier.values_list("at", flat=True)[: 2 * _MARGIN]))
+        if len(cuts) < _MARGIN:
+            return BEGINNING, BEGINNING
+        return cuts[-_MARGIN], cuts[-2]
+
+    def _marks(self, when: Q, newest: int | None = None) -> list[StateMark]:
+        events = self._session.events.filter(when, type="state").order_by("-at")
+        sent = ((at, json.loads(data)) for at, data in events.values_list("at", "data")[:newest])
+        return [StateMark(at, e["state"], e.get("secondhand", False)) for at, e in sent]
+
+    def _spends(self, *, has_counters: bool) -> Iterator[core.Spend]:
+        own = self._session.pk
+        # A counter may be explained by what another source reports under the same name.
+        heads = {
+            own,
+            *(namesakes([self._session]).values_list("pk", flat=True) if has_counters else ()),
+        }
+        family, recent = below(heads), Q(at__gte=self.read_from)
+        columns = ("pk", "session", "at", "cost", "billed_by", "model", "lower_bound", "context")
+        requests = Request.objects.filter(recent, session__in=family)
+        for (
+            pk,
+            session,
+            at,
+            cost,
+            billed_by,
+            model,
+            partial,
+            context,
+            *counts,
+        ) in requests.values_list(*columns, *COUNT_NAMES):
+            if cost is None:
+                self.billed_by[Request, pk] = billed_by
+            yield core.Spend(
+                (Request, pk),
+                at,
+                Counts(*counts),
+                cost,
+                model,
+                core.USD,
+                session == own,
+                partial,
+                context and session in heads,
+            )
+
+        if others := family - heads:
+            for kind in (Turn, Claim, Charge):
+                for row in kind.objects.filter(recent, session__in=others):
+                    yield from self._share_of_subagent(row)
+        if has_counters:
+            is_back = Request.objects.filter(user=OuterRef("user"), key=OuterRef("key"))
+            for gone in DeletedRequest.objects.filter(recent, ~Exists(is_back), session__in=family):
+                yield _elsewhere(gone, gone.counts, gone.cost)._replace(deleted=True)
+
+    def _share_of_subagent(self, row: Turn | Claim | Charge) -> Iterator[core.Spend]:
+        if not isinstance(row, Charge) and row.counts.tokens:
+            if row.cost is None:
+                self.billed_by[id_of(row)] = row.billed_by
+            yield _elsewhere(row, row.counts, row.cost)
+        if isinstance(row, Claim) and row.reported:
+            yield _elsewhere(row, Counts(), row.reported)
+        elif isinstance(row, Charge) and row.counted:
+            yield _elsewhere(row, Counts(), pico(Decimal(row.reported)), row.currency)
+
+
+def id_of(row: Usage) -> RowId:
+    return type(row), row.pk
+
+
+def _elsewhere(row: Usage, counts: Counts, cost: int | None, unit: str = core.USD) -> core.Spend:
+    return core.Spend(id_of(row), row.at, counts, cost, row.model, unit, False, resumes=False)
+
+
+def _usage(row: Turn) -> core.TurnUsage:
+    return core.TurnUsage(id_of(row), row.at, Counts(*row.stated), row.provider, row.model)
+
+
+def _rise(row: Charge) -> core.Rise:
+    amount = pico(Decimal(row.amount))
+    return core.Rise(id_of(row), row.at, amount, row.currency, row.used, row.whole_session)
+
+
+def _counter(rows: list[Claim]) -> core.Counter:
+    whole, *parts = rows
+    models = [
+        core.ModelCount(
+            id_of(row), Counts(*row.remainder), row.provider, row.model, row.stated_cost
+        )
+        for row in parts
+    ]
+    return core.Counter(
+        id_of(whole), whole.since or whole.at, whole.at, Counts(*whole.remainder), models
+    )
