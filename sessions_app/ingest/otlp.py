@@ -85,10 +85,8 @@ def logs(sender: Sender, body: bytes, as_json: bool) -> Message:
 
 @_endpoint
 def metrics(sender: Sender, body: bytes, as_json: bool) -> Message:
-    """Some agents send all three signals to one address, and would log each 404."""
-    reply = metrics_service_pb2.ExportMetricsServiceResponse()
-    reply.partial_success.error_message = "metrics name no request, so Ullage does not keep them"
-    return reply
+    """Keeps nothing. Agents send all three signals here, and print any other answer to the user."""
+    return metrics_service_pb2.ExportMetricsServiceResponse()
 
 
 def _body(request: HttpRequest) -> bytes:
@@ -117,7 +115,7 @@ def _check_count(count: int) -> None:
 
 
 def _store(export: Export, sender: Sender, count_field: str) -> Any:
-    """The fields of the reply's partial success, or None if nothing was rejected."""
+    """The fields of the reply's partial success, or None if nothing was rejected or ignored."""
     rejected = export.rejected
     if export.size:
         try:
@@ -125,8 +123,8 @@ def _store(export: Export, sender: Sender, count_field: str) -> Any:
             rejected = writer.submit_work(job, sender, export.size).result(PATIENCE_SECONDS)
         except TimeoutError:
             raise Unavailable(STALLED) from None
-    causes = "; ".join(list(dict.fromkeys(rejected))[:5])
-    return {count_field: len(rejected), "error_message": causes} if rejected else None
+    causes = "; ".join(list(dict.fromkeys([*rejected, *export.ignored]))[:5])
+    return {count_field: len(rejected), "error_message": causes} if causes else None
 
 
 def _status_of(error: Exception) -> int:

@@ -1,52 +1,16 @@
 import json
 from datetime import datetime
-from itertools import permutations
 
 import pytest
 from django.contrib.auth.models import User
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from sessions_app.core.ledger import Counts
-from sessions_app.models import Event, Trace
-from sessions_app.writing.telemetry import store_export
+from sessions_app.core.ledger import PICO, Counts
+from sessions_app.models import Event, Request, Trace
 from tests.support import DATA
-from tests.support.ledger import Ledger, request, working
-from tests.support.otlp import call, logs, span, traces
+from tests.support.ledger import Ledger, request
+from tests.support.otlp import TRACE, call, export, in_every_order, logs, owned, span, traces
 from tests.support.transcripts import CLAUDE as SAMPLE
 from tests.support.transcripts import A, B, C, events_in, sample
-from ullage.sources.otlp import records
-from ullage.sources.otlp.export import Export
-
-
-def export(ledger, body):
-    as_json, are_spans = isinstance(body, dict), isinstance(body, bytes) or "resourceSpans" in body
-    kind, flatten = (
-        (ExportTraceServiceRequest, records.spans)
-        if are_spans
-        else (ExportLogsServiceRequest, records.logs)
-    )
-    decoded = records.decode(
-        kind(), json.dumps(body).encode() if as_json else body, as_json=as_json
-    )
-    parsed = Export().read(flatten(decoded), are_spans=are_spans)
-    with working() as work:
-        assert store_export(parsed, ledger.sender, work.now, work) == []
-    return ledger
-
-
-def in_every_order(*spans):
-    """A ledger for each order in which the spans can arrive, each alone and the first retried."""
-    for n, order in enumerate(permutations(spans)):
-        ledger = Ledger(User.objects.create_user(f"user{n}"))
-        for one in (*order, order[0]):
-            export(ledger, traces(one))
-        yield ledger
-
-
-def owned(ledger):
-    ledger.total()
-    return {s.name: (s.totals.own.requests, s.totals.own.input) for s in ledger.sessions}
 
 
 @pytest.mark.parametrize(
@@ -80,9 +44,8 @@ def test_a_total_and_a_second_wrapper_add_nothing_and_the_session_may_come_last(
         llm__token_count__prompt=100,
         llm__token_count__completion=5,
     )
-    for ledger in in_every_order(
-        root, wrapper, call(1, 5, gen_ai__response__id="r1"), call(7, 9, 200)
-    ):
+    spans = (root, wrapper, call(1, 5, gen_ai__response__id="r1"), call(7, 9, 200))
+    for ledger in in_every_order(*map(traces, spans)):
         assert owned(ledger) == {"s": (2, 300)}
         assert ledger.session().meter.used == 205
 
@@ -249,3 +212,45 @@ def test_a_resources_session_is_the_last_resort(ledger):
 def test_an_embedding_does_not_stand_for_the_total_above_it(ledger):
     export(ledger, traces(call(1, 2, 8, "embeddings"), call(2, 0, 9_000, "invoke_agent")))
     assert ledger.total().input == 9_008
+
+
+def test_ollamas_reused_id_does_not_merge_equal_calls_of_one_trace(ledger):
+    same = {"gen_ai__response__id": "chatcmpl-42", "session__id": "s"}
+    # The first call is seen by two instrumentations.
+    body = traces(call(1, 2, **same), call(2, **same), call(3, **same))
+    assert owned(export(ledger, body, body)) == {"s": (2, 200)}
+
+
+def test_a_call_carries_its_own_provider_tier_and_cost_even_off_the_meter(ledger):
+    chat = {"gen_ai__provider__name": "openai", "openai__request__service_tier": "priority"}
+    export(
+        ledger,
+        traces(
+            call(1, 9, **chat, llm__cost__total=0.25),
+            call(2, 9, 200, **chat, openai__response__service_tier="default"),
+            call(3, 9, 7, "embeddings", gen_ai__provider__name="aws.bedrock"),
+        ),
+        traces(span(9, session__id="s")),
+    )
+    rows = ledger.session().requests.order_by("at")
+    assert list(rows.values_list("provider", "tier", "stated_cost")) == [
+        ("openai", "priority", PICO // 4),
+        ("openai", "", None),
+        ("aws.bedrock", "", None),
+    ]
+    assert ledger.session().provider == "openai"
+
+
+def test_a_call_does_not_take_out_another_that_was_given_the_same_id(ledger):
+    same = {"gen_ai__response__id": "relay"}
+    export(ledger, traces(call(1, tokens=900, trace="aa" * 16, **same)))
+    export(ledger, traces(call(1, tokens=50, session__id="s", **same)))
+    assert ledger.session(f"trace-{'aa' * 16}").totals.own.input == 900
+
+
+def test_a_span_leaves_a_row_that_it_is_only_the_second_id_of(ledger):
+    ledger.source = "t"
+    export(ledger, traces(call(1, 9, gen_ai__response__id="req_1")))
+    ledger.send(request("msg_1", session=f"trace-{TRACE}", http_request="req_1", output=5))
+    export(ledger, traces(span(9, session__id="s")))
+    assert (ledger.total().requests, Request.objects.get().key) == (1, "msg_1")

@@ -1,7 +1,14 @@
 """The attributes that are read, each under its names in order of preference. No other is kept."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from typing import TypeVar
+
 from ullage.json_fields import Json, text, tokens
-from ullage.wire import MAX_NAME_LENGTH
+from ullage.wire import MAX_COST, MAX_NAME_LENGTH
+
+Value = TypeVar("Value")
 
 _USAGE, _COUNT = "gen_ai.usage.", "llm.token_count."
 
@@ -52,9 +59,20 @@ NAMES: dict[str, tuple[str, ...]] = {
         f"{_USAGE}details.reasoning_tokens",
         f"{_COUNT}completion_details.reasoning",
     ),
+    "tier": (
+        "openai.response.service_tier",
+        "gen_ai.openai.response.service_tier",
+        "openai.request.service_tier",
+        "gen_ai.openai.request.service_tier",
+    ),
+    "cost": ("llm.cost.total",),
 }
 SHARED_SESSION = "resource session"
 """A session that a resource names is filed under this, since any span's own comes first."""
+SCOPE = "instrumentation scope"
+IGNORED = "ignored attribute"
+"""Why `optional` left out one of a record's attributes is filed under this."""
+_ORDINARY_TIERS = ("auto", "default", "normal", "standard")
 _OF_RESOURCES = ("service.name", "host.name", "ullage.project")
 _OF_COMMAND_LINE_AGENTS = (
     *("event.name", "event.kind", "event.sequence", "event.timestamp", "prompt_id", "role"),
@@ -67,6 +85,11 @@ _OF_COMMAND_LINE_AGENTS = (
         "thoughts_token_count",
         "tool_token_count",
     ),
+    *("cache_creation_1h_tokens", "cost_usd", "cost_usd_micros", "speed", "service_tier"),
+    *("context_window_size", "context_window", "auto_compact_token_limit"),
+    *("trigger", "success", "pre_tokens", "post_tokens", "tokens_before", "tokens_after"),
+    *("originator", "approval_policy", "sandbox_policy", "mcp_servers"),
+    *("tool_name", "mcp_server", "duration_ms"),
 )
 KEPT = frozenset(_OF_RESOURCES + _OF_COMMAND_LINE_AGENTS).union(*NAMES.values())
 
@@ -96,3 +119,36 @@ def count(attributes: Json, *keys: str) -> int:
             whole = digits or (isinstance(value, float) and value.is_integer())
             return tokens({key: int(value) if whole else value}, key)
     return 0
+
+
+def dollars(attributes: Json, key: str) -> Decimal:
+    value = attributes[key]
+    if isinstance(value, int | float | str):
+        with suppress(ArithmeticError):
+            if 0 <= (amount := Decimal(str(value))) <= MAX_COST:
+                return round(amount, 10).normalize()
+    raise ValueError(f"{key} is not a number from 0 to {MAX_COST:,}")
+
+
+def tier(attributes: Json, key: str) -> str | None:
+    """None for service at the ordinary price."""
+    found = name(attributes, key)
+    return None if found is None or found.casefold() in _ORDINARY_TIERS else found
+
+
+def optional(attributes: Json, read: Callable[[Json, str], Value], *keys: str) -> Value | None:
+    """The first of these that is present, for a detail that must not cost its call the count.
+
+    Zero means unknown. So does a value that cannot be read, and the sender is told of that.
+    """
+    for key in keys:
+        if key in attributes:
+            try:
+                return read(attributes, key) or None
+            except ValueError as error:
+                attributes[IGNORED] = f"{error}, and was ignored"
+    return None
+
+
+def has_failed(attributes: Json) -> bool:
+    return str(attributes.get("success")).casefold() == "false"

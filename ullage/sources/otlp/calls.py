@@ -1,8 +1,10 @@
-"""A model call as OpenTelemetry tells it, and the events that it becomes."""
+"""Model calls and compactions as OpenTelemetry tells them, and the events that they become."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
+from typing import TypeVar
 
 from ullage import events
 from ullage.json_fields import Json, text
@@ -16,6 +18,7 @@ COUNTS = ("input", "output", "cache_read", "cache_write", "reasoning")
 # Copying one is several times quicker than `model_construct`.
 _OPEN = events.Open(type="open", session="blank", secondhand=True)
 _REQUEST = events.Request(type="request", session="blank", request="blank", input=0, output=0)
+_COMPACTION = events.Compaction(type="compaction", session="blank", secondhand=True)
 
 
 @dataclass
@@ -33,6 +36,12 @@ class Call:
     asked_model: str | None = None
     context: bool = True
     second_key: str | None = None
+    cache_write_1h: int | None = None
+    tier: str | None = None
+    cost: Decimal | None = None
+    window: int | None = None
+    """The agent's own figure."""
+    compacts_at: int | None = None
 
     def moved(self, session: str, parent: str | None) -> "Call":
         """`replace`, at a fifth of the cost."""
@@ -54,25 +63,63 @@ class Call:
         return cls(key, counts, record.at, name(given, "host.name"), agent=agent, project=project)
 
 
-def events_of(calls: Iterable[Call]) -> Iterator[tuple[Call, events.Open | events.Request]]:
+@dataclass
+class Compaction:
+    key: str
+    at: str | None
+    source: str | None
+    session: str
+    parent: str | None
+    agent: str
+    project: str | None
+    before: int | None = None
+    after: int | None = None
+    automatic: bool | None = None
+    may_understate: bool = False
+    """`before` may be an estimate of the messages alone."""
+
+
+Told = TypeVar("Told", bound=Call | Compaction)
+
+
+def events_of(
+    calls: Iterable[Told],
+) -> Iterator[tuple[Told, events.Open | events.Request | events.Compaction]]:
     """Each field was checked as its record was read, so none is validated again."""
     named: dict[tuple[str | None, str], Json] = {}
-    for call in calls:
-        labels: Json = {"agent": call.agent, "project": call.project, "parent": call.parent}
-        common = {"session": call.session, "at": call.at and datetime.fromisoformat(call.at)}
-        if call.context:
-            labels |= {"provider": call.provider, "model": call.asked_model or call.model}
-        if not labels.items() <= named.get((call.source, call.session), {}).items():
-            named[call.source, call.session] = labels
-            yield (
-                call,
-                _OPEN.model_copy(update={"id": digest(call.key, labels), **common, **labels}),
-            )
-        counts = dict(zip(COUNTS, call.counts, strict=True))
-        request = {
-            "request": call.key,
-            "model": call.model or call.asked_model,
-            "context": call.context,
-            "http_request": call.second_key,
-        }
-        yield call, _REQUEST.model_copy(update=common | request | counts)
+    for one in calls:
+        common = {"session": one.session, "at": one.at and datetime.fromisoformat(one.at)}
+        labels = _labels(one)
+        if not labels.items() <= named.get((one.source, one.session), {}).items():
+            named[one.source, one.session] = labels
+            yield one, _OPEN.model_copy(update={"id": digest(one.key, labels), **common, **labels})
+        yield one, _event(one, common)
+
+
+def _labels(one: Call | Compaction) -> Json:
+    labels: Json = {"agent": one.agent, "project": one.project, "parent": one.parent}
+    if isinstance(one, Call) and one.context:
+        labels |= {"provider": one.provider, "model": one.asked_model or one.model}
+        if one.window:
+            labels["agent_size"] = one.window
+        if one.compacts_at:
+            labels["compacts_at"] = one.compacts_at
+    return labels
+
+
+def _event(one: Call | Compaction, common: Json) -> events.Request | events.Compaction:
+    if isinstance(one, Compaction):
+        figures = {"before": one.before, "after": one.after, "automatic": one.automatic}
+        return _COMPACTION.model_copy(update={"id": one.key, **common, **figures})
+    request: Json = {
+        "request": one.key,
+        "model": one.model or one.asked_model,
+        "context": one.context,
+        "http_request": one.second_key,
+    }
+    request.update(zip(COUNTS, one.counts, strict=True))
+    if one.provider:
+        request["provider"] = one.provider
+    if one.tier or one.cost or one.cache_write_1h:
+        request |= {"tier": one.tier, "cost": one.cost, "cache_write_1h": one.cache_write_1h}
+    return _REQUEST.model_copy(update=common | request)

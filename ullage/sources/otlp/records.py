@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
@@ -13,12 +14,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 from ullage.json_fields import Json, mapping
-from ullage.sources.otlp.attributes import KEPT, NAMES, SHARED_SESSION
+from ullage.sources.otlp.attributes import KEPT, NAMES, SCOPE, SHARED_SESSION
 
 Export = TypeVar("Export", bound=Message)
 
 _IDS = ("traceId", "spanId", "parentSpanId")
 _UNREAD = ("events", "links", "status")
+_AGENT_ID = re.compile(r'"agent_id"\s*:\s*"([\w-]{1,64})"', re.ASCII)
 
 
 class Undecodable(ValueError):
@@ -26,7 +28,10 @@ class Undecodable(ValueError):
 
 
 class Record(NamedTuple):
-    """A span or a log event. Its resource's attributes are among its own."""
+    """A span or a log event. Its resource's attributes are among its own.
+
+    A log event has no `span`, and its `parent` is the span during which it was written.
+    """
 
     name: str
     attributes: Json
@@ -65,16 +70,26 @@ def _for_protobuf(node: Json) -> Json:
             node[name] = base64.b64encode(bytes.fromhex(node[name])).decode()
     # Dropping prompts first spares the slow parser most of the text.
     if isinstance(node.get("attributes"), list):
-        node["attributes"] = [a for a in node["attributes"] if mapping(a).get("key") in KEPT]
+        node["attributes"] = [a for a in node["attributes"] if _is_read(mapping(a))]
     for name in _UNREAD:
         node.pop(name, None)
     return node
+
+
+def _is_read(pair: Json) -> bool:
+    if pair.get("key") != "output":
+        return pair.get("key") in KEPT
+    # Of a tool's output, only the id of an agent that it started is read.
+    found = _AGENT_ID.search(str(mapping(pair.get("value")).get("stringValue")))
+    pair["value"] = {"stringValue": found and found[0]}
+    return bool(found)
 
 
 def spans(request: ExportTraceServiceRequest) -> Iterator[Record]:
     for origin in request.resource_spans:
         shared = _of_resource(origin.resource.attributes)
         for scope in origin.scope_spans:
+            shared[SCOPE] = scope.scope.name
             for span in scope.spans:
                 ids = (span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex())
                 ended = span.end_time_unix_nano or span.start_time_unix_nano
@@ -85,10 +100,20 @@ def logs(request: ExportLogsServiceRequest) -> Iterator[Record]:
     for origin in request.resource_logs:
         shared = _of_resource(origin.resource.attributes)
         for scope in origin.scope_logs:
+            shared[SCOPE] = scope.scope.name
             for entry in scope.log_records:
                 name = entry.body.string_value[:100] or entry.event_name
                 when = entry.time_unix_nano or entry.observed_time_unix_nano
-                yield Record(name, shared | _kept(entry.attributes), when)
+                given = shared | _kept(entry.attributes)
+                given.setdefault("event.name", entry.event_name)
+                if given["event.name"] == "codex.tool_result":
+                    given["agent_id"] = _agent_started(entry.attributes)
+                yield Record(name, given, when, entry.trace_id.hex(), parent=entry.span_id.hex())
+
+
+def _agent_started(pairs: Iterable[KeyValue]) -> str | None:
+    output = next((pair.value.string_value for pair in pairs if pair.key == "output"), "")
+    return found[1] if (found := _AGENT_ID.search(output)) else None
 
 
 def _of_resource(pairs: Iterable[KeyValue]) -> Json:
