@@ -39,6 +39,13 @@ LM_STUDIO = {
     "/api/v1/models": {
         "models": [
             {"key": "m", "max_context_length": 262_144, "loaded_instances": INSTANCES},
+            {
+                "key": "g",
+                "max_context_length": 9000,
+                "loaded_instances": [{"id": "g", "config": {"context_length": 2048}}],
+                "variants": ["g@q4_k_m", "g@q8_0"],
+                "selected_variant": "g@q4_k_m",
+            },
             {"key": "cold", "max_context_length": 32_768, "loaded_instances": []},
         ]
     }
@@ -46,6 +53,7 @@ LM_STUDIO = {
 OLDER_ROW = {
     "id": "m",
     "state": "loaded",
+    "quantization": "Q4_K_M",
     "max_context_length": 9000,
     "loaded_context_length": 2000,
 }
@@ -54,15 +62,14 @@ LITELLM = {
     "/model/info": recorded("litellm-model-info"),
     "/v1/models": recorded("litellm-v1-models"),
 }
+DATED = {"canonical_slug": "a/m-20260101", "context_length": 9000}
 OPENROUTER = {
     "/api/v1/models": {
-        "data": [{"id": "a/m", "context_length": 9000, "top_provider": {"context_length": None}}],
+        "data": [{"id": "a/m", **DATED, "top_provider": {"context_length": None}}],
         "links": {"next": "http://127.0.0.1:1/api/v1/models?offset=1"},
     },
     "/api/v1/models?offset=1": {
-        "data": [
-            {"id": "a/m:free", "context_length": 9000, "top_provider": {"context_length": 2620}}
-        ]
+        "data": [{"id": "a/m:free", **DATED, "top_provider": {"context_length": 2620}}]
     },
 }
 OPUS = {"id": "opus-1", "type": "model", "max_input_tokens": 200_000, "max_tokens": 64_000}
@@ -95,12 +102,18 @@ CASES = [
     ("sglang", SGLANG, "m", None, 131_072, "max_model_len"),
     ("lmstudio", LM_STUDIO, "m", 4096, 262_144, "config.context_length"),
     ("lmstudio", LM_STUDIO, "m:2", 8192, 262_144, "config.context_length"),
+    ("sglang", {**SGLANG, "/server_info": POOL}, "default", 40_954, 131_072, "max_req_input_len"),
+    ("lmstudio", LM_STUDIO, "g@Q4_K_M", 2048, 9000, "config.context_length"),
+    ("lmstudio", LM_STUDIO, "g@q8_0", UNLOADED, 9000, "max_context_length"),
+    ("lmstudio", {"/api/v0/models": {"data": [OLDER_ROW]}}, "m@q4_k_m", 2000, 9000, "loaded_context_length"),
     ("lmstudio", LM_STUDIO, "cold", UNLOADED, 32_768, "max_context_length"),
     ("lmstudio", {"/api/v0/models": {"data": [OLDER_ROW]}}, "m", 2000, 9000, "loaded_context_length"),
     ("tgi", TGI, "tgi", 4095, None, "max_input_tokens"),
     ("litellm", LITELLM, "mixed", None, 128_000, "max_input_tokens"),
     ("litellm", LITELLM, "local", None, None, None),
     ("openrouter", OPENROUTER, "a/m:nitro", None, 9000, "models context_length"),
+    ("openrouter", OPENROUTER, "a/m-20260101", None, 9000, "models context_length"),
+    ("openrouter", OPENROUTER, "a/m-20260101:free", None, 2620, "(other routes reach 9,000)"),
     ("openrouter", OPENROUTER, "a/m:free", None, 2620, "(other routes reach 9,000)"),
     ("anthropic", ANTHROPIC, "opus[1m]", None, 200_000, "max_input_tokens"),
     ("gemini", GEMINI, "models/pro", None, 1_048_576, "inputTokenLimit"),

@@ -1,8 +1,10 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support import DATA
-from ullage.sources.agents import records_in, start_reading
+from ullage.sources.agents import STORES, records_in, start_reading
 
 SAMPLES = DATA / "transcripts"
 CLAUDE, INTERACTIVE = "claude_code_2.1.358", "claude_code_2.1.358_interactive"
@@ -22,6 +24,31 @@ def events_in(path):
     problems = []
     events = [e for some in start_reading(path).read(path, problems.append) for e in some]
     assert problems == []
+    return events
+
+
+def report(name):
+    """The files of a fault that people have reported of other tools."""
+    return [found.path for found in records_in([DATA / "reports" / name])]
+
+
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def of_type(kind, events):
+    return [event for event in events if event["type"] == kind]
+
+
+def events_row_by_row(path, rows):
+    """As a watcher gets them that saves and loads its place after every row."""
+    events, cursor = [], None
+    for count in range(len(rows)):
+        written(path, *rows[: count + 1])
+        if cursor := cursor or start_reading(path):
+            events += (e for some in cursor.read(path, pytest.fail) for e in some)
+            store = next(store for store in STORES if store.name == cursor.store_name)
+            cursor = store.load(json.loads(json.dumps(cursor.dump())))
     return events
 
 

@@ -251,15 +251,3 @@ def test_a_late_compaction_that_two_senders_report_is_listed_once(ledger):
     late = [event("compaction", before=900, at=f"2026-01-01T00:00:0{n}Z") for n in (1, 2)]
     ledger.send(reading(5), *late)
     assert ledger.session().compactions.count() == 1
-
-
-def test_a_model_whose_long_window_is_optional_has_the_stock_one_until_it_outgrows_it(
-    ledger, tmp_path
-):
-    rows, limits = [], []
-    for n, tokens in enumerate((150_000, 250_000, 40_000)):
-        rows.append(reply(f"m{n}", tokens, n, requestedModel="claude-sonnet-4-6"))
-        limits.append(
-            read(ledger, written(tmp_path / "t.jsonl", *rows)).session(A).meter.limit.tokens
-        )
-    assert limits == [200_000, 10**6, 10**6]

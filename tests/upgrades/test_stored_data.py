@@ -116,7 +116,7 @@ def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path):
         assert kept_of(now, then) == then, table
 
 
-def test_a_spool_is_delivered_and_a_watcher_goes_on_from_its_bookmarks(upgraded, tmp_path):
+def test_a_spool_is_delivered_and_a_watcher_reads_its_old_files_once_more(upgraded, tmp_path):
     server, folder = upgraded("0004"), tmp_path / "transcripts"
     with tarfile.open(STORED / "0004-sender.tar.gz") as archive:
         archive.extractall(server.home, filter="data")
@@ -135,8 +135,13 @@ def test_a_spool_is_delivered_and_a_watcher_goes_on_from_its_bookmarks(upgraded,
 
     command = [ULLAGE, "watch", "--until-eof", folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=server.env, **pipes) as watcher:
-        assert "Transcripts: 8. New requests: 10." in watcher.stdout.readline()
+    for requests in (20, 0):
+        with subprocess.Popen(command, env=server.env, **pipes) as watcher:
+            assert f"Transcripts: 8. New requests: {requests}." in watcher.stdout.readline()
+    for session in api.get("/sessions")["items"]:
+        if session["agent"] in ("claude-code", "codex"):
+            assert len(api.items("compactions", session["session"])) <= 1
+            assert session["state"] == "idle"
     for agent, tokens in (("claude-code", 161_210), ("codex", 155_555)):
         total = api.get("/usage", agent=agent)["total"]
         assert total["input"] + total["output"] == tokens

@@ -17,6 +17,7 @@ from ullage.client.connection import CONNECTION_ERRORS, Connection, Interrupted
 from ullage.client.home import configured_server, default_source
 from ullage.commands.logs import log_to_stderr
 from ullage.commands.progress import with_progress
+from ullage.commands.request_count import RequestCount
 from ullage.events import InvalidEvent, describe, parse_event
 from ullage.json_fields import Json
 from ullage.sources.agents import files_in, start_reading
@@ -86,7 +87,9 @@ def gather(paths: Iterable[Path]) -> FoundFiles:
                 found.skipped.append(path)
         except ValidationError as error:
             found.problems.append(f"{path}: {describe(error)}")
-        except (OSError, ValueError, RecursionError) as error:
+        except OSError as error:
+            found.problems.append(f"{path}: {error.strerror or error}")
+        except (ValueError, RecursionError) as error:
             found.problems.append(f"{path}: {error}")
     # Earlier checkpoints first, so that the later ones are seen to be forks of them.
     found.runs.sort(key=lambda run: sum(len(event.get("requests", ())) for event in run[:2]))
@@ -106,15 +109,17 @@ def send(found: FoundFiles, connection: Connection, source: str) -> None:
 
 
 def _send_transcripts(found: FoundFiles, sender: BatchSender) -> None:
+    requests = RequestCount()
     for path in with_progress(found.transcripts):
         try:
             cursor = start_reading(path)
             for events in cursor.read(path, found.problems.append) if cursor else ():
                 sender.add(events)
+                requests.add(events)
         except OSError as error:
             found.problems.append(f"{path}: {error.strerror}")
     sender.settle()
-    found.requests = sender.requests
+    found.requests = len(requests)
 
 
 def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:

@@ -24,6 +24,7 @@ from ullage.client.home import (
     private_folder,
 )
 from ullage.commands.progress import with_progress
+from ullage.commands.request_count import RequestCount
 from ullage.names import digest
 from ullage.sources.agents import records_in, start_reading
 from ullage.sources.bookmarks import Bookmarks
@@ -129,25 +130,30 @@ class Follower:
     def read(self, files: Iterable[RecordFile]) -> int:
         """Sends what is new in these files. Returns how many requests that was."""
         moved: dict[Path, Cursor] = {}
+        requests = RequestCount()
         with BatchSender(self._connection, default_source()) as sender:
             for file in files:
-                if cursor := self._read_one(file, sender):
+                if cursor := self._read_one(file, sender, requests):
                     moved[file.path] = cursor
                 if len(moved) >= FILES_PER_SAVE:
                     sender.settle()
                     self._bookmarks.save(moved)
                     moved.clear()
         self._bookmarks.save(moved)
-        return sender.requests
+        return len(requests)
 
-    def _read_one(self, file: RecordFile, sender: BatchSender) -> Cursor | None:
+    def _read_one(
+        self, file: RecordFile, sender: BatchSender, requests: RequestCount
+    ) -> Cursor | None:
         path = file.path
         try:
             if self._seen.get(path) == (stamp := file.stamp()):
                 return None
             is_new, self._seen[path] = path not in self._seen, stamp
             cursor = self._bookmarks.get(path)
-            if not (cursor and cursor.still_holds(path)):
+            if cursor and cursor.still_holds(path):
+                cursor = cursor.brought_up_to_date()
+            else:
                 cursor = start_reading(path)
             if cursor is None:
                 return None
@@ -155,6 +161,9 @@ class Follower:
                 cursor.restate_turn()
             for events in cursor.read(path, partial(log.warning, "%s")):
                 sender.add(events)
+                requests.add(events)
+        except FileNotFoundError:
+            return None  # It was compressed, restored or archived, and is read under its new name.
         except OSError as error:
             log.warning("cannot read %s: %s", path, error.strerror)
             return None

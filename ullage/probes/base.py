@@ -91,11 +91,16 @@ class ListingProbe(Probe):
     async def models(self, server: Server) -> dict[str, Answer]: ...
 
     async def limit(self, server: Server, model: str) -> Answer:
-        listed = await self.models(server)
-        folded = {name.casefold(): answer for name, answer in listed.items()}
-        if answer := listed.get(model) or folded.get(model.casefold()):
+        return look_up(await self.models(server), model)
+
+
+def look_up(listed: dict[str, Answer], *names: str) -> Answer:
+    """The answer for the first of these names that is listed, in whatever case."""
+    folded = {name.casefold(): answer for name, answer in listed.items()}
+    for name in names:
+        if answer := listed.get(name) or folded.get(name.casefold()):
             return answer
-        raise no_such_model()
+    raise no_such_model()
 
 
 def no_such_model() -> ProbeError:

@@ -10,7 +10,7 @@ from ullage.probes.base import (
     ListingProbe,
     Reply,
     figure,
-    no_such_model,
+    look_up,
     too_many_pages,
 )
 from ullage.probes.server import Server
@@ -25,6 +25,7 @@ class _Route(Reply):
 
 class _Model(Reply):
     id: str
+    canonical_slug: str | None = None
     context_length: int | None = None
     top_provider: _Route | None = None
 
@@ -43,11 +44,14 @@ class OpenRouter(ListingProbe):
     hosted = True
 
     async def limit(self, server: Server, model: str) -> Answer:
-        listed = await self.models(server)
+        rows = await self._rows(server)
+        by_slug = {_slug(row): row for row in reversed(rows) if row.canonical_slug}
+        named = by_slug | {row.id: row for row in rows}
         base, _, suffix = model.rpartition(":")
-        if answer := listed.get(model) or listed.get(base if suffix in _ROUTING_SUFFIXES else ""):
-            return answer
-        raise no_such_model()
+        names = [model, base] if suffix in _ROUTING_SUFFIXES else [model]
+        return look_up(
+            {name: Answer(advertised=_window(row)) for name, row in named.items()}, *names
+        )
 
     async def models(self, server: Server) -> dict[str, Answer]:
         return {row.id: Answer(advertised=_window(row)) for row in await self._rows(server)}
@@ -67,6 +71,12 @@ class OpenRouter(ListingProbe):
             # Only the query is taken from the link: the key goes to the registered URL alone.
             query = dict(parse_qsl(urlsplit(page.links.next).query))
         raise too_many_pages()
+
+
+def _slug(row: _Model) -> str:
+    """The dated name that replies carry. A variant such as `:free` shares it with its model."""
+    _, colon, variant = row.id.partition(":")
+    return (row.canonical_slug or "").partition(":")[0] + colon + variant
 
 
 def _window(row: _Model) -> Figure | None:

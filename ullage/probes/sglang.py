@@ -1,6 +1,6 @@
 """SGLang, which enforces less than it lists when its KV pool is the smaller."""
 
-from ullage.probes.base import Answer, Conduct, Figure, Reply, figure
+from ullage.probes.base import Answer, Conduct, Figure, Reply, figure, look_up
 from ullage.probes.openai_compatible import OpenAICompatible, is_owned_by
 from ullage.probes.server import Server, UnexpectedReply
 
@@ -16,6 +16,13 @@ class SGLang(OpenAICompatible):
         remedy="Start SGLang with --context-length {tokens} and a KV pool at least as large "
         "(--mem-fraction-static), or lower the agent's window.",
     )
+
+    async def limit(self, server: Server, model: str) -> Answer:
+        listed = await self.models(server)
+        # It serves one model, listed before any adapters, and its examples call that `default`.
+        if listed and model.partition(":")[0].casefold() == "default":
+            return look_up(listed, model, next(iter(listed)))
+        return look_up(listed, model)
 
     async def models(self, server: Server) -> dict[str, Answer]:
         listed = await super().models(server)

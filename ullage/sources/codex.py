@@ -8,12 +8,16 @@ from pathlib import Path
 from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.names import digest, joined
 from ullage.sources.records.jsonl import JsonlStore
-from ullage.sources.records.parser import TranscriptParser, nudged, required
+from ullage.sources.records.parser import TranscriptParser, nudged, paid_tier, required
 
 AGENT = "codex"
+RECORDS_REQUESTS = (0, 153)
+"""The earliest version that is known to."""
 
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 _RECORDS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
+_MOST_UNPAIRED = 16
+_FROM_THE_MODEL = ("reasoning", "function_call", "custom_tool_call", "local_shell_call")
 _USAGE = {
     "input": "input_tokens",
     "output": "output_tokens",
@@ -41,7 +45,16 @@ class Codex(TranscriptParser):
     named: str = ""
     totals: Json = field(default_factory=dict)
     request_is_recorded: bool = False
+    """Only in older bookmarks."""
     estimate: int = 0
+    tier: str | None = None
+    is_subagent: bool = False
+    writes_records: bool = False
+    stage: str = ""
+    """What the turn has shown: nothing, its `settings`, a `prompt` or a `reply`."""
+    unpaired_records: list[Json] = field(default_factory=list)
+    unpaired_counts: list[Json] = field(default_factory=list)
+    """A request may have a record, a `token_count` or both, in either order."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -59,18 +72,32 @@ class Codex(TranscriptParser):
                 self._start(payload, self._time_of(record))
             case "turn_context":
                 self.model = text(payload.get("model")) or self.model
+                if "service_tier" in payload:
+                    self.tier = _tier(payload)
+                self.stage = self.stage or "settings"
                 self._name(self._time_of(record))
+            case "thread_settings_applied":
+                self.tier = _tier(mapping(payload.get("thread_settings")))
+            case "response_item" if payload.get("role") in ("user", "developer"):
+                self.stage = "reply" if self.stage == "reply" else "prompt"
+            case "response_item" if _is_from_the_model(payload):
+                self._reply(record)
+            case "agent_message":
+                self._reply(record)
             case "token_usage_record":
                 self._record(payload, self._time_of(record))
             case "token_count" if info := mapping(payload.get("info")):
-                self._count(info, self._time_of(record), has_records="ordinal" in record)
+                self._count(info, self._time_of(record), numbered="ordinal" in record)
             case "compacted" if self.session and not (self.turn_is_copied or self.opening):
                 self._emit("compaction", self._time_of(record))
             case "task_complete" | "turn_complete":
+                self.usage_is_due |= bool(self.replied_at) and not payload.get("error")
+                self._forget_unfinished_reply()
                 self._end_turn(
                     self._time_of(record), "failed" if payload.get("error") else "completed"
                 )
             case "turn_aborted":
+                self._forget_unfinished_reply()
                 self._end_turn(self._time_of(record), "cancelled")
 
     def _identify(self, meta: Json, at: str) -> None:
@@ -85,7 +112,9 @@ class Codex(TranscriptParser):
         if parent and (root := text(meta.get("session_id"))):
             self.session, parent = (_as_in_acp(root, one) for one in (self.thread, parent))
         self.eldest = self.origin or self.thread
-        self.origin = parent or self.origin
+        self.origin, self.is_subagent = parent or self.origin, bool(parent)
+        version = tuple(map(int, re.findall(r"\d{1,9}", str(meta.get("cli_version")))))
+        self.writes_records = version >= RECORDS_REQUESTS
         self.opening = {
             "at": at,
             "agent": AGENT,
@@ -96,6 +125,7 @@ class Codex(TranscriptParser):
 
     def _start(self, payload: Json, at: str) -> None:
         self.turn = text(payload.get("turn_id")) or ""
+        self.stage, self.unpaired_counts = "", []
         # Copies get new timestamps, but a turn's id tells when it really began.
         dated = all(map(_TIME_ORDERED_ID.fullmatch, (self.turn, self.thread)))
         self.turn_is_copied = bool(self.origin) and dated and self.turn[:13] < self.thread[:13]
@@ -116,28 +146,52 @@ class Codex(TranscriptParser):
             self._open()
             self._emit("configure", at, model=self.model, agent_size=self.window or None)
 
+    def _reply(self, record: Json) -> None:
+        self.stage = "reply"
+        if not (self.turn_is_copied or (self.origin and self.opening)):
+            self._note_reply(record)
+
+    def _forget_unfinished_reply(self) -> None:
+        """Codex gets no counts for a reply that was cut short."""
+        if not self.usage_is_due:
+            self.replied_at = ""
+
     def _record(self, payload: Json, at: str) -> None:
-        self.request_is_recorded = True
-        call = {"request": required(payload, "response_id"), **_counts(payload.get("usage"))}
+        counts = _counts(payload.get("usage"))
+        call = {"request": required(payload, "response_id"), **counts}
         call["model"] = text(payload.get("model")) or self.model
+        sizes = {"last": _size(counts), "total": _size(_counts(payload.get("thread_token_usage")))}
+        if counted := _take_twin(self.unpaired_counts, sizes):
+            # The count may have been sent already. Naming its id makes the two one request.
+            call["http_request"] = key = counted["request"]
+            self.events = [event for event in self.events if event.get("request") != key]
+        else:
+            self.unpaired_records = [*self.unpaired_records, sizes][-_MOST_UNPAIRED:]
         self._spend(call, at, copied=payload.get("thread_id") not in (None, self.thread))
 
-    def _count(self, info: Json, at: str, *, has_records: bool) -> None:
+    def _count(self, info: Json, at: str, *, numbered: bool) -> None:
         last, totals = mapping(info.get("last_token_usage")), _counts(info.get("total_token_usage"))
         counts, risen = _counts(last), totals != self.totals
+        # A thread that goes on from another's counter may restate it before its own first reply.
+        inherited = self.origin and not self.totals and (numbered or self.is_subagent)
+        restated = inherited and self.stage in ("", "prompt")
         self.totals = totals
         if not counts["input"]:
             self._read_estimate(tokens(last, "total_tokens"), at)
         elif risen:
-            if not (has_records or self.request_is_recorded):
+            sizes = {"last": _size(counts), "total": _size(totals)}
+            recorded = _take_twin(self.unpaired_records, sizes) or self.request_is_recorded
+            recorded_by_origin = self.turn_is_copied and numbered and self.writes_records
+            if not (recorded or recorded_by_origin or restated):
                 # The same in every file that holds a copy of this request.
                 scope = self.turn if len(self.turn) >= 32 else (self.eldest, self.turn)
-                key = digest(scope, totals["input"], totals["output"])
-                call = {"request": f"codex-{key}", **counts, "model": self.model}
-                self._spend(call, at, copied=self.turn_is_copied)
+                key = {"request": f"codex-{digest(scope, totals['input'], totals['output'])}"}
+                self._spend(key | counts | {"model": self.model}, at, copied=self.turn_is_copied)
+                self.unpaired_counts = [*self.unpaired_counts, sizes | key][-_MOST_UNPAIRED:]
             self.request_is_recorded = False
             self.window = tokens(info, "model_context_window") or self.window
-            self._name(at)
+            if not (restated and self.opening):
+                self._name(at)
 
     def _read_estimate(self, used: int, at: str) -> None:
         """After a compaction: a reading, and nothing spent."""
@@ -146,6 +200,8 @@ class Codex(TranscriptParser):
             self._emit("usage_update", at, used=used)
 
     def _spend(self, call: Json, at: str, *, copied: bool) -> None:
+        if self.tier:
+            call["tier"] = self.tier
         if not copied:
             self._open()
             self._spent(call, at)
@@ -156,6 +212,28 @@ class Codex(TranscriptParser):
 
 def _counts(usage: object) -> Json:
     return {name: tokens(mapping(usage), spelling) for name, spelling in _USAGE.items()}
+
+
+def _size(counts: Json) -> list[int]:
+    return [counts["input"], counts["output"]]
+
+
+def _take_twin(unpaired: list[Json], sizes: Json) -> Json | None:
+    """The other account of a request has the same counts, or brings the thread to the same sum."""
+    for one in reversed(unpaired):
+        if one["last"] == sizes["last"] or (one["total"] == sizes["total"] and any(one["total"])):
+            unpaired.remove(one)
+            return one
+    return None
+
+
+def _tier(settings: Json) -> str | None:
+    tier = paid_tier(settings.get("service_tier"))
+    return "priority" if tier == "fast" else tier  # Codex's own name for it.
+
+
+def _is_from_the_model(item: Json) -> bool:
+    return item.get("role") == "assistant" or item.get("type") in _FROM_THE_MODEL
 
 
 def _as_in_acp(root: str, thread: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from ullage import wire
 from ullage.sources.acp import fields, turn_usage
 from ullage.sources.acp.fields import Json
+from ullage.sources.acp.running_usage import RunningUsage
+from ullage.sources.acp.turn_signs import TurnSigns
 
 # These agents spell a model as `provider/model`. Elsewhere a slash is part of the name.
 _AGENTS_WITH_PREFIXED_MODELS = frozenset({"opencode"})
@@ -24,6 +26,8 @@ class Session:
     last_usage: Json | None = None
     used_before_compaction: dict[str, int | None] = field(default_factory=dict)
     compactions: set[str] = field(default_factory=set)
+    signs: TurnSigns = field(default_factory=TurnSigns)
+    running_usage: RunningUsage = field(default_factory=RunningUsage)
 
 
 class Sessions:
@@ -119,10 +123,7 @@ class Sessions:
         With another prompt `queued`, the session goes on working.
         """
         session = self[session_id]
-        usage = turn_usage.convert(self.agent, fields.mapping(ending.get("usage")))
-        if usage and turn_usage.is_echo(self.agent, usage, session.last_usage):
-            usage = None
-        session.last_usage = usage or session.last_usage
+        usage = self._usage_of_turn(session, ending, outcome)
         if not queued:
             ended = session.state != "idle"
             session.state, session.in_turn = "idle", False
@@ -130,6 +131,23 @@ class Sessions:
                 self._emit("state", session_id, state="idle", outcome=outcome, usage=usage)
         elif usage:
             self._emit("state", session_id, state=session.state, usage=usage)
+
+    def is_new_usage(self, session_id: str, ending: Json) -> bool:
+        usage = turn_usage.convert(self.agent, fields.mapping(ending.get("usage")))
+        return usage not in (None, self[session_id].last_usage)
+
+    def _usage_of_turn(self, session: Session, ending: Json, outcome: str | None) -> Json | None:
+        signs, session.signs = session.signs, TurnSigns()
+        usage = turn_usage.convert(self.agent, fields.mapping(ending.get("usage")))
+        if usage is None:
+            return None
+        previous, session.last_usage = session.last_usage, usage
+        called_model = not signs.suggest_no_call(outcome)
+        if turn_usage.habits_of(self.agent) is None:
+            return session.running_usage.of_turn(usage, signs.used, called_model=called_model)
+        return (
+            usage if called_model or not turn_usage.is_echo(self.agent, usage, previous) else None
+        )
 
     def compact(self, session_id: str, update: Json) -> None:
         session = self[session_id]

@@ -14,6 +14,7 @@ from ullage.sources.acp.sessions import Sessions
 Side = Literal["client", "agent"]
 
 MAX_OPEN_REQUESTS = 10_000
+MAX_HELD_STATES = 100
 _STATES = {"running": "working", "requires_action": "waiting", "idle": "idle"}
 _REPLAYING_METHODS = ("session/load", "session/resume", "session/fork")
 
@@ -27,6 +28,9 @@ class _Request:
     endpoint: str | None = None
     replayed: dict[str, Json | None] = field(default_factory=dict)
     """The sessions whose history this request replays, each with its latest reading."""
+    asks_for_history: bool = False
+    states: list[Json] = field(default_factory=list)
+    """The `state_update`s that came before the response. They tell of the present."""
 
 
 class Translator:
@@ -68,11 +72,13 @@ class Translator:
             self._sessions.set_state(session_id, "waiting")
         elif method == "session/prompt" and session_id:
             self._sessions[session_id].prompts += 1
+            self._sessions[session_id].signs.see_prompt(params)
             if not self._sessions[session_id].in_turn:
                 self._sessions.set_state(session_id, "working")
         elif method in _REPLAYING_METHODS and session_id:
             if method != "session/fork":
                 request.replayed[session_id] = None
+            request.asks_for_history = method == "session/load" or bool(params.get("replayFrom"))
             self._replays.append(request)
         elif method == "session/set_model":
             request.model = fields.legacy_model(params.get("modelId"))
@@ -99,6 +105,8 @@ class Translator:
             self._prompt_answered(request.session, result, failed)
         elif not failed and (request or not self._hears_client):
             self._confirmed(request or _guess_request(result), result)
+        elif request and request.session and request.session in self._sessions:
+            self._release_states(request, request.session)  # It goes on as it was.
 
     def _permission_answered(self, session_id: str) -> None:
         session = self._sessions[session_id]
@@ -123,17 +131,20 @@ class Translator:
                 sessions.open(created, result, request.cwd)
             case "session/fork", origin if created:
                 sessions.open(created, result, request.cwd, forked_from=origin)
+                sessions[created].running_usage.resumed = True
                 self._release_reading(request, created)
             case "session/load" | "session/resume", str(session_id):
                 sessions.open(session_id, result, request.cwd)
+                sessions[session_id].running_usage.resumed = True
                 self._release_reading(request, session_id)
+                self._release_states(request, session_id)
             case "session/set_config_option", str(session_id):
                 sessions.select(session_id, *fields.selection(result))
             case "session/set_model", str(session_id):
                 sessions.select(session_id, None, request.model)
             case "session/close", str(session_id):
                 sessions.close(session_id)
-            case "session/delete", str(session_id) if session_id in sessions:
+            case "session/delete" | "session/archive", str(session_id) if session_id in sessions:
                 sessions.close(session_id)
             case "providers/set" | "providers/disable", _:
                 sessions.endpoint = request.endpoint
@@ -146,6 +157,13 @@ class Translator:
     def _release_reading(self, request: _Request, session_id: str) -> None:
         if reading := request.replayed.get(session_id):
             self._sessions.read(session_id, reading)
+
+    def _release_states(self, request: _Request, session_id: str) -> None:
+        for update in request.states:
+            # The turn may have begun before this connection did.
+            if update.get("state") == "idle" and self._sessions.is_new_usage(session_id, update):
+                self._sessions.set_state(session_id, "working")
+            self._state(session_id, update)
 
     def _notification(self, method: str, params: Json) -> None:
         session_id = fields.text(params.get("sessionId"))
@@ -166,6 +184,14 @@ class Translator:
             if session_id in request.replayed or unannounced_fork:
                 if update.get("sessionUpdate") == "usage_update":
                     request.replayed[session_id] = update
+                elif update.get("sessionUpdate") == "state_update":
+                    if session_id == request.session:
+                        # Among replayed turns, only the last state can be the present one.
+                        earlier = [] if request.asks_for_history else request.states
+                        request.states = [*earlier[-MAX_HELD_STATES:], update]
+                elif update.get("sessionUpdate") == "replay_complete":
+                    request.asks_for_history = False
+                    request.states = [one | {"usage": None} for one in request.states]
                 elif child := fields.text(update.get("sessionId")):
                     request.replayed.setdefault(child, None)
                 return True
@@ -173,6 +199,8 @@ class Translator:
 
     def _update(self, session_id: str, update: Json) -> None:
         sessions = self._sessions
+        if session_id in sessions:
+            sessions[session_id].signs.see_update(update)
         match update.get("sessionUpdate"):
             case "usage_update":
                 sessions.read(session_id, update)

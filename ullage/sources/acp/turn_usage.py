@@ -22,6 +22,10 @@ _HABITS = {
 _FIELDS = ("input", "output", "cachedRead", "cachedWrite", "thought", "total")
 
 
+def habits_of(agent: str | None) -> Habits | None:
+    return next((h for name, h in _HABITS.items() if name in (agent or "").casefold()), None)
+
+
 def convert(agent: str | None, usage: Json) -> Json | None:
     values = (usage.get(f"{name}Tokens") for name in _FIELDS)
     given, taken, read, written, thought, total = (
@@ -34,7 +38,7 @@ def convert(agent: str | None, usage: Json) -> Json | None:
         reasoning_inside_output=left_out not in (thought, read + written + thought),
         whole_turn=False,
     )
-    habits = next((h for name, h in _HABITS.items() if name in (agent or "").casefold()), guess)
+    habits = habits_of(agent) or guess
     converted = {
         "input": given if habits.cache_inside_input else given + read + written,
         "output": taken if habits.reasoning_inside_output else taken + thought,
@@ -47,5 +51,5 @@ def convert(agent: str | None, usage: Json) -> Json | None:
 
 
 def is_echo(agent: str | None, usage: Json, previous: Json | None) -> bool:
-    """For a turn that was cancelled or failed, goose repeats the usage of the turn before."""
+    """For a turn in which no model call finished, goose repeats the usage of the turn before."""
     return usage == previous and "goose" in (agent or "").casefold()

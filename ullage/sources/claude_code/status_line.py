@@ -6,6 +6,7 @@ from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.meter_text import bar, compact, percent_of
 from ullage.names import digest
 from ullage.sources.claude_code.transcript import AGENT, provider_of
+from ullage.sources.claude_code.usage import LONG_CONTEXT, dollars
 
 _PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
@@ -19,6 +20,7 @@ class Status:
         # The `total_*` fields were sums over the session before 2.1.132.
         usage = mapping(window.get("current_usage"))
         self.used = sum(tokens(usage, part) for part in _PARTS) or None
+        self._is_starting = "current_usage" in window and window["current_usage"] is None
 
     def __str__(self) -> str:
         name = text(self._model.get("display_name")) or text(self._model.get("id")) or ""
@@ -28,7 +30,7 @@ class Status:
         return " · ".join(filter(None, ["".join(filter(str.isprintable, name)), figures]))
 
     def events(self) -> list[Json]:
-        """No request and no cost: it fires many times for each, and has no ids."""
+        """No request: it fires many times for each, and has no ids."""
         session, model = text(self._given.get("session_id")), text(self._model.get("id"))
         if not session:
             return []
@@ -40,12 +42,20 @@ class Status:
             "provider": provider_of(model or ""),
             "model": model,
         }
+        amount = dollars(mapping(self._given.get("cost")).get("total_cost_usd"))
+        cost = None if amount is None else {"amount": amount, "currency": "USD"}
         # Nothing, or zero, is also what a resumed or just compacted session shows.
         if not self.used:
-            return [opened | names]
-        reading = {"type": "usage_update", "session": session, "used": self.used}
-        stamp = {
-            "id": digest(self.used, self._given.get("prompt_id")),
+            return [opened | names | ({"opening_cost": cost} if cost and self._is_starting else {})]
+        reading = {
+            "type": "usage_update",
+            "session": session,
+            "id": digest(self.used, self._given.get("prompt_id"), amount),
             "at": datetime.now(UTC).isoformat(),
+            "used": self.used,
+            "resolved_model": model and model.removesuffix(LONG_CONTEXT),
         }
-        return [opened | names, reading | stamp]
+        return [
+            opened | names,
+            reading | ({"cost": cost | {"whole_session": True}} if cost else {}),
+        ]

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from ullage.json_fields import Json, folder_name, mapping, mappings, text, tokens
+from ullage.sources.claude_code import counter
+from ullage.sources.claude_code.replies import MAX_SPEAKERS, Replies
+from ullage.sources.claude_code.usage import LONG_CONTEXT, calls_in, counts_of
 from ullage.sources.records.parser import TranscriptParser, nudged, required
 
 AGENT = "claude-code"
@@ -13,19 +16,11 @@ RECORDS_COMPACTION_CALLS = (2, 1, 358)
 
 _HELPERS = "model-calls"
 _MARKS_OF_OTHERS = ("agentId", "forkedFrom", "requestSessionId")
-_LONG_CONTEXT = "[1m]"
-_LONG_ONLY_ON_REQUEST = ("claude-sonnet-4-6", "claude-opus-4-6")
-"""The catalog has their ceiling, which Claude Code 2.1.358 uses only with `[1m]`."""
-_STOCK_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ENDS_TURN = ("end_turn", "stop_sequence", "refusal")
-_COUNTS = ("input", "output", "cache_read", "cache_write")
-_COUNTER_FIELDS = (
-    "inputTokens",
-    "outputTokens",
-    "cacheReadInputTokens",
-    "cacheCreationInputTokens",
-)
+_INTERRUPTED = "[Request interrupted"
+_IS_AUTOMATIC = {"auto": True, "manual": False}
+_NO_ANSWER = ("tool_use", "thinking", "redacted_thinking")
 
 
 def provider_of(model: str) -> str | None:
@@ -41,6 +36,7 @@ class ClaudeCode(TranscriptParser):
     opened: bool = False
     model: str = ""
     size: int | None = None
+    """Only in older bookmarks."""
     chosen_model: str = ""
     """With the `[1m]` that replies leave out."""
     prompted_at: str = ""
@@ -56,6 +52,13 @@ class ClaudeCode(TranscriptParser):
     counter: list[int] = field(default_factory=list)
     counter_began: float = 0
     counted_at: str = ""
+    counter_by_model: dict[str, Json] = field(default_factory=dict)
+    replies: dict[str, Json] = field(default_factory=dict)
+    """Kept by `Replies`."""
+    subagents: list[str] = field(default_factory=list)
+    """Those lately opened from `progress` rows."""
+    answered: bool = False
+    """The turn's latest row is the model's, and calls no tool."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -67,8 +70,12 @@ class ClaudeCode(TranscriptParser):
         match record.get("type"):
             case "assistant":
                 self._reply(record)
-            case "user" if self._is_own(record):
-                self._prompt(record)
+            case "user":
+                Replies(self.replies).note_user_row(record, is_prompt=_is_prompt(record))
+                if self._is_own(record):
+                    self._prompt(record)
+            case "progress":
+                self._progress(record, mapping(record.get("data")))
             case "attachment":
                 self._attachment(record, mapping(record.get("attachment")))
             case "system":
@@ -111,14 +118,11 @@ class ClaudeCode(TranscriptParser):
         return False
 
     def _prompt(self, record: Json) -> None:
-        content = mapping(record.get("message")).get("content")
-        blocks = mappings(content)
-        if blocks and blocks[0].get("type") == "tool_result":
-            return
-        said = text(content) or text(blocks[0].get("text") if blocks else None) or ""
-        if said.startswith("[Request interrupted"):
+        if (said := _typed(record)) is None:
+            self.answered = False
+        elif said.startswith(_INTERRUPTED):
             self._end_turn(self._time_of(record), "cancelled")
-        elif not (record.get("isMeta") or record.get("isCompactSummary")):
+        elif _is_prompt(record):
             self.prompted_at = self._time_of(record)
             # Other rows of this shape are commands, which may call no model.
             if self.opened and "permissionMode" in record:
@@ -131,90 +135,114 @@ class ClaudeCode(TranscriptParser):
             self._open(self.first_prompt, self.prompted_at, self.session, parent=self.parent)
             self._start_turn(self.prompted_at)
 
+    def abandon_turn(self) -> None:
+        """Older versions do not mark a turn's end, but an answer with nothing after it is one."""
+        self._end_turn(self.latest, "completed" if self.answered else "cancelled")
+
     def _start_turn(self, at: str) -> None:
         # Older versions do not say when a reply is the turn's last.
         self._end_turn(at, "completed")
         self._begin_turn(at)
-        self.prompted_at = ""
+        self.prompted_at, self.answered = "", False
 
     def _reply(self, record: Json) -> None:
-        message = mapping(record.get("message"))
+        message, replies = mapping(record.get("message")), Replies(self.replies)
         said = [message.get("id"), message.get("stop_reason"), message.get("usage")]
-        if said == self.last_said and not self.origin:
-            return  # Another block of the same reply.
-        model, own = text(message.get("model")), self._is_own(record)
-        if model == "<synthetic>":
+        if said == self.last_said and not self.origin and not replies.begins_another(record):
+            if self._is_own(record):  # Another block of the same reply.
+                self.answered = _is_answer(message)
+            return
+        own = self._is_own(record)
+        if message.get("model") == "<synthetic>":
             if own:
                 self.pause()
                 failed = record.get("isApiErrorMessage")
                 self._end_turn(self._time_of(record), "failed" if failed else "cancelled")
             return
-        counts = _counts(mapping(message.get("usage")))
-        if not (counts["input"] or counts["output"]):
+        if own and not record.get("isApiErrorMessage"):
+            self._note_reply(record)
+            self.usage_is_due |= bool(message.get("stop_reason"))
+        if not _has_counts(message):
             return  # A fork zeroes the message that a compaction preserved.
-        at, key = self._time_of(record), required(message, "id")
+        at = self._time_of(record)
+        calls, began = replies.add(record)
+        if not calls:
+            return
+        call = calls[-1]
         if self.after_unrecorded_call == "":
-            self.after_unrecorded_call = key
-        call = {"request": key, **counts, "model": model}
-        if http_request := text(record.get("requestId")):
-            call["http_request"] = http_request
-        if not message.get("stop_reason") or key == self.after_unrecorded_call:
+            self.after_unrecorded_call = call["request"]
+        if call["request"] == self.after_unrecorded_call:
             call["lower_bound"] = True
-        if call != self.last_call:
-            (self._request if own else self._copy)(record, call, at)
+        if call != self.last_call or len(calls) > 1:
+            (self._request if own else self._copy)(record, calls, began)
         self.last_call, self.last_said = call, said
-        if own and message.get("stop_reason") in _ENDS_TURN:
-            self._end_turn(at, "completed")
+        if own:
+            self.answered = _is_answer(message)
+            if message.get("stop_reason") in _ENDS_TURN:
+                self._end_turn(at, "completed")
 
-    def _request(self, record: Json, call: Json, at: str) -> None:
-        if call["request"] != self.last_call.get("request"):
-            self._name(record, call, at)
+    def _request(self, record: Json, calls: list[Json], at: str) -> None:
+        key = calls[-1]["request"]
+        if key != self.last_call.get("request"):
+            self._name(record, calls[-1], at)
             if self.prompted_at or not self.in_turn:
                 self._start_turn(min(self.prompted_at or at, at))
-        elif self.events and self.events[-1].get("request") == call["request"]:
-            # One row for each block of a reply, whose counts may grow.
-            unsent = self.events.pop()
-            at = unsent["at"]
-            call = call | {name: max(call[name], unsent[name]) for name in _COUNTS}
-        self._spent(call, at)
+        elif self.events and self.events[-1].get("request") == key:
+            self.events.pop()  # An earlier block's counts, which have since grown.
+        for call in calls:
+            self._spent(call, at)
+
+    def _progress(self, record: Json, data: Json) -> None:
+        """A subagent's row, which its own file holds too if there is one."""
+        agent, replies = text(data.get("agentId")), Replies(self.replies)
+        row = {"timestamp": record.get("timestamp"), **mapping(data.get("message"))}
+        row["agentId"] = agent or text(record.get("parentToolUseID")) or "progress"
+        message = mapping(row.get("message"))
+        if row.get("type") == "user":
+            replies.note_user_row(row, is_prompt=_is_prompt(row))
+        if row.get("type") != "assistant" or not _has_counts(message):
+            return
+        calls, at = replies.add(row)
+        owner = self._owner(record)
+        if calls and agent and agent not in (self.session, *self.subagents):
+            model = calls[-1]["model"]
+            names = {"provider": provider_of(model or ""), "model": model}
+            self._open(record, at, agent, parent=self.parent or owner, **names)
+            self.subagents = [*self.subagents, agent][-MAX_SPEAKERS:]
+        for call in calls:
+            self._spent(call if agent else call | {"context": False}, at, agent or owner)
 
     def _name(self, record: Json, call: Json, at: str) -> None:
         replying = call["model"] or ""
         chosen = text(record.get("requestedModel")) or self.chosen_model
-        stock = chosen.removesuffix(_LONG_CONTEXT)
+        stock = chosen.removesuffix(LONG_CONTEXT)
         long = stock != chosen and (replying.startswith(stock) or not stock.startswith("claude-"))
-        model = replying + _LONG_CONTEXT if long and replying else replying
-        size = None
-        if chosen and model in _LONG_ONLY_ON_REQUEST:
-            outgrown = call["input"] > _STOCK_WINDOW or (model, self.size) == (
-                self.model,
-                _LONG_WINDOW,
-            )
-            size = _LONG_WINDOW if outgrown else _STOCK_WINDOW
-        if self.opened and (model, size) == (self.model, self.size):
+        model = replying + LONG_CONTEXT if long and replying else replying
+        if self.opened and model == self.model:
             return
-        names = {"provider": provider_of(model), "model": model or None, "agent_size": size}
+        names = {"provider": provider_of(model), "model": model or None}
         if not self.opened:
             links = {"parent": self.parent, "forked_from": None if self.parent else self.origin}
             began = nudged(self.copied_until, 1) if self.origin else self.prompted_at or at
             self._open(record, began, self.session, **names, **links)
         else:
             self._emit("configure", at, self.session, **names)
-        self.opened, self.model, self.size = True, model, size
+        self.opened, self.model = True, model
 
     def _open(self, record: Json, at: str, session: str, **values: object) -> None:
         self._emit(
             "open", at, session, agent=AGENT, project=folder_name(record.get("cwd")), **values
         )
 
-    def _copy(self, record: Json, call: Json, at: str) -> None:
+    def _copy(self, record: Json, calls: list[Json], at: str) -> None:
         owner = self._owner(record)
         if not (
             self.events and self.events[-1]["session"] == owner and "requests" in self.events[-1]
         ):
             parent = self.session if record.get("agentId") and not self.parent else None
             self._open(record, at, owner, parent=parent)
-        self._restore(owner, call, at)
+        for call in calls:
+            self._restore(owner, call, at)
 
     def _attachment(self, record: Json, attachment: Json) -> None:
         if attachment.get("type") == "model" and self._owner(record) in (self.session, self.origin):
@@ -222,12 +250,11 @@ class ClaudeCode(TranscriptParser):
         elif attachment.get("type") == "model_call":
             self.model = text(mapping(attachment.get("sent")).get("model")) or self.model
             came = mapping(attachment.get("came"))
-            counts = _counts(mapping(came.get("usage")))
-            if counts["input"] or counts["output"]:
+            if _has_counts(came):
                 key = text(came.get("requestId")) or required(record, "uuid")
-                model = self.model.removesuffix(_LONG_CONTEXT) or None
-                at = self._time_of(record)
-                self._spent({"request": key, "model": model, "context": False, **counts}, at)
+                model, at = self.model.removesuffix(LONG_CONTEXT) or None, self._time_of(record)
+                for call in calls_in(came["usage"], key, model):
+                    self._spent(call | {"context": False}, at)
 
     def _notice(self, record: Json) -> None:
         subtype = record.get("subtype")
@@ -242,41 +269,53 @@ class ClaudeCode(TranscriptParser):
                     tokens(sizes, name) or None for name in ("preTokens", "postTokens")
                 )
                 self._emit("compaction", self._time_of(record), before=before, after=after)
+                # Outside its id, which earlier releases made without it.
+                if (trigger := text(sizes.get("trigger"))) in _IS_AUTOMATIC:
+                    self.events[-1]["automatic"] = _IS_AUTOMATIC[trigger]
         elif subtype == "turn_duration" and self._is_own(record):
             self._end_turn(self._time_of(record), "completed")
 
     def _count(self, record: Json) -> None:
         """Its own counter also holds the calls, for titles and the like, that have no row."""
-        models = [mapping(one) for one in mapping(record.get("modelUsage")).values()]
-        counter = [sum(_whole(one.get(name)) for one in models) for name in _COUNTER_FIELDS]
-        began = _whole(record.get("startTime")) / 1000
+        models = counter.by_model(record)
+        counts, began = counter.summed(models), counter.whole(record.get("startTime")) / 1000
         if not 0 < began < 2**32:
             return
-        since, before = self.counted_at, self.counter
+        since, before, models_before = self.counted_at, self.counter, self.counter_by_model
         if began != self.counter_began:
             since = datetime.fromtimestamp(began, UTC).isoformat(timespec="microseconds")
             # A counter older than the fork holds the origin's usage too, by an unknown amount.
-            before = counter if since < max(self.copied_until, self.counted_at) else [0] * 4
-        fresh, output, read, written = rise = [
-            n - was for n, was in zip(counter, before, strict=True)
-        ]
+            models_before = models if since < max(self.copied_until, self.counted_at) else {}
+            before = counter.summed(models_before)
+        rise = [n - was for n, was in zip(counts, before, strict=True)]
         if min(rise) >= 0 and any(rise):
-            counts = (fresh + read + written, output, read, written)
-            totals = {"requests": 0, **dict(zip(_COUNTS, counts, strict=True))}
-            self._emit("aggregate", self.latest, since=since, totals=totals)
+            totals = {"requests": 0, **counter.as_totals(rise)}
+            each = counter.rises(models, models_before, rise)
+            self._emit("aggregate", self.latest, since=since, totals=totals, models=each)
         if any(rise) or began != self.counter_began:
             self.counted_at = nudged(max(self.latest, self.counted_at), 1)
-        self.counter, self.counter_began = counter, began
+        self.counter, self.counter_by_model, self.counter_began = counts, models, began
 
 
-def _counts(usage: Json) -> Json:
-    read = tokens(usage, "cache_read_input_tokens")
-    written = tokens(usage, "cache_creation_input_tokens")
-    given, taken = tokens(usage, "input_tokens") + read + written, tokens(usage, "output_tokens")
-    counts = {"input": given, "output": taken, "cache_read": read, "cache_write": written}
-    thought = tokens(mapping(usage.get("output_tokens_details")), "thinking_tokens")
-    return {**counts, "reasoning": thought} if thought else counts
+def _has_counts(message: Json) -> bool:
+    counts = counts_of(mapping(message.get("usage")))
+    return bool(counts["input"] or counts["output"])
 
 
-def _whole(value: object) -> int:
-    return value if type(value) is int and 0 < value < 2**53 else 0
+def _typed(row: Json) -> str | None:
+    """How a user's row begins. None for a tool's result."""
+    content = mapping(row.get("message")).get("content")
+    first, *_ = *mappings(content), {"text": content}
+    return None if first.get("type") == "tool_result" else text(first.get("text")) or ""
+
+
+def _is_prompt(row: Json) -> bool:
+    if row.get("isMeta") or row.get("isCompactSummary"):
+        return False
+    return (said := _typed(row)) is not None and not said.startswith(_INTERRUPTED)
+
+
+def _is_answer(message: Json) -> bool:
+    last = mappings(message.get("content"))[-1:]
+    kinds = [message.get("stop_reason"), *(block.get("type") for block in last)]
+    return not any(kind in _NO_ANSWER for kind in kinds)

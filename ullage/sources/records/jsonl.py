@@ -1,29 +1,34 @@
 """Transcripts of JSON lines, read from where the last reading stopped, a few events at a time."""
 
-import json
 import time
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
 
 from ullage.json_fields import Json
 from ullage.names import digest
+from ullage.sources.records.lines import (
+    COMPRESSED,
+    Damaged,
+    is_compressed,
+    opened,
+    parse,
+    skip_line,
+)
 from ullage.sources.records.parser import TranscriptParser
 from ullage.sources.records.store import Cursor, RecordFile, Store
 
-SUFFIXES = (".jsonl", ".jsonl.record")
+SUFFIXES = (".jsonl", ".jsonl.record", COMPRESSED)
 MAX_LINE_BYTES = 128 * 1024 * 1024
 EVENTS_AT_ONCE = 500
 ABANDONED_AFTER_SECONDS = 30 * 60
+REVISION = 1
+"""Raise it when the parsers learn to find more, and watchers read each file once again."""
 
 _LINES_TO_RECOGNISE = 200
 _SEAL_BYTES = 512
-_BUFFER_BYTES = 1024 * 1024
-_BLANK = b" \t\r\n\xef\xbb\xbf"
 
 
 @dataclass
@@ -33,6 +38,11 @@ class JsonlCursor(Cursor):
     lines: int = 0
     seal: str = ""
     """A hash of the bytes just before `offset`. If they change, the file was cut or replaced."""
+    revision: int = REVISION
+    reported_until: int = 0
+    """An earlier revision read this far, and has reported the turns up to here."""
+    reported_in_turn: bool = False
+    named_as_lacking_usage: bool = False
 
     @property
     def store_name(self) -> str:
@@ -54,37 +64,84 @@ class JsonlCursor(Cursor):
     def restate_turn(self) -> None:
         self.parser.restate_turn()
 
+    def brought_up_to_date(self) -> "JsonlCursor":
+        if self.revision >= REVISION:
+            return self
+        parser = type(self.parser)(self.parser.stem)
+        return JsonlCursor(parser, reported_until=self.offset, reported_in_turn=self.in_turn)
+
     def still_holds(self, path: Path) -> bool:
+        if is_compressed(path):
+            return _seal_of_whole(path) == self.seal
         with path.open("rb") as file:
             return _seal(file, self.offset) == self.seal
 
     def read(self, path: Path, complain: Callable[[str], None]) -> Iterator[list[Json]]:
         parser, quiet = self.parser, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
-        yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
-        with path.open("rb", _BUFFER_BYTES) as file:
-            file.seek(self.offset)
-            while line := file.readline(MAX_LINE_BYTES):
-                size, ended = len(line), line.endswith(b"\n")
-                try:
-                    if size == MAX_LINE_BYTES and not ended:
-                        size, ended = size + _skip_line(file), True
-                        raise ValueError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
-                    parser.feed(_parse(line))
-                except ValueError as error:
-                    if not ended and not quiet:
-                        break  # Still being written.
-                    if line.strip(_BLANK):
-                        complain(f"{path}:{self.lines + 1}: {error}")
-                self.offset += size
-                self.lines += ended
-                if len(parser.events) >= EVENTS_AT_ONCE:
-                    yield _without_old_turns(parser.take_events(), yesterday)
-            self.seal = _seal(file, self.offset)
+        yesterday, a_while_ago = _ago(24 * 3600), _ago(ABANDONED_AFTER_SECONDS)
+        for _ in self._feed(path, complain, finished=quiet or is_compressed(path)):
+            if len(parser.events) >= EVENTS_AT_ONCE:
+                yield _without_old_turns(parser.take_events(), yesterday)
         parser.pause()
         # A file that was just copied looks fresh, however old its rows are.
         if quiet or parser.latest < yesterday:
             parser.abandon_turn()
+        if parser.lacks_usage(a_while_ago) and not self.named_as_lacking_usage:
+            self.named_as_lacking_usage = True
+            complain(f"{path}: it has replies but no token counts, so its usage is not counted")
         yield _without_old_turns(parser.take_events(), yesterday)
+
+    def _feed(self, path: Path, complain: Callable[[str], None], finished: bool) -> Iterator[None]:
+        """Gives the parser the lines after the cursor, and yields after each."""
+        whole = _seal_of_whole(path) if is_compressed(path) else None
+        if whole == self.seal:
+            return  # Finding its end would mean decompressing it all again.
+        try:
+            with opened(path) as file:
+                file.seek(self.offset)
+                while self._feed_line(file, lambda why: complain(f"{path}:{why}"), finished):
+                    yield
+                self.seal = whole or _seal(file, self.offset)
+        except Damaged as error:
+            complain(f"{path}: {error.strerror}")
+
+    def _feed_line(
+        self, file: BufferedIOBase, complain: Callable[[str], None], finished: bool
+    ) -> bool:
+        line = file.readline(MAX_LINE_BYTES)
+        size, ended = len(line), line.endswith(b"\n")
+        records: list[Json] = []
+        problem: str | None
+        if size == MAX_LINE_BYTES and not ended:
+            size, ended = size + skip_line(file), True
+            problem = f"the line is longer than {MAX_LINE_BYTES >> 20} MiB"
+        else:
+            records, problem = parse(line)
+        if not line or (problem and not (ended or finished)):
+            return False  # The rest is still being written.
+
+        for record in records:
+            try:
+                self.parser.feed(record)
+            except ValueError as error:
+                complain(f"{self.lines + 1}: {error}")
+        if problem:
+            complain(f"{self.lines + 1}: {problem}")
+        self.offset += size
+        self.lines += ended
+        if self.reported_until:
+            self._skip_reported_turns()
+        return True
+
+    def _skip_reported_turns(self) -> None:
+        """Turns may be cut differently this time, and an old one must not end the present one."""
+        self.parser.events = [event for event in self.parser.events if event["type"] != "state"]
+        if self.offset >= self.reported_until:
+            self.reported_until = 0
+            if self.reported_in_turn:
+                self.parser.restate_turn()
+            else:
+                self.parser.abandon_turn()
 
 
 class JsonlStore(Store):
@@ -100,19 +157,30 @@ class JsonlStore(Store):
         return RecordFile(path) if path.name.endswith(SUFFIXES) else None
 
     def start(self, path: Path) -> JsonlCursor | None:
-        with path.open("rb") as file:
-            for _ in range(_LINES_TO_RECOGNISE):
-                line = file.readline(MAX_LINE_BYTES)
-                with suppress(ValueError):
-                    if self._parser.marker in line and self._parser.recognises(_parse(line)):
-                        return JsonlCursor(self._parser(path.name.partition(".")[0]))
-                if file.tell() > MAX_LINE_BYTES:
-                    break
+        with opened(path) as file:
+            if self._recognises(file):
+                return JsonlCursor(self._parser(path.name.partition(".")[0]))
         return None
 
     def load(self, dumped: Json) -> JsonlCursor:
-        fields = dict(dumped)
+        fields: Json = {"revision": 0, **dumped}
         return JsonlCursor(self._parser(**fields.pop("dialect")), **fields)
+
+    def _recognises(self, file: BufferedIOBase) -> bool:
+        parser, looked_at = self._parser, 0
+        for _ in range(_LINES_TO_RECOGNISE):
+            line = file.readline(MAX_LINE_BYTES)
+            if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n") and b"{" in line[:8]:
+                skip_line(file)
+            elif parser.marker in line and any(map(parser.recognises, parse(line)[0])):
+                return True
+            elif (looked_at := looked_at + len(line)) >= 2 * MAX_LINE_BYTES:
+                break
+        return False
+
+
+def _ago(seconds: float) -> str:
+    return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()
 
 
 def _without_old_turns(events: list[Json], before: str) -> list[Json]:
@@ -122,27 +190,11 @@ def _without_old_turns(events: list[Json], before: str) -> list[Json]:
     return [event for event in events if id(event) not in surplus]
 
 
-def _parse(line: bytes) -> Json:
-    try:
-        record = json.loads(line.removeprefix(BOM_UTF8).decode(errors="replace"))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON: {error.msg} (column {error.colno})") from None
-    except RecursionError:
-        raise ValueError("its JSON is nested too deeply") from None
-    if not isinstance(record, dict):
-        raise ValueError("not a JSON object")
-    return record
-
-
-def _skip_line(file: BinaryIO) -> int:
-    skipped = 0
-    while rest := file.readline(_BUFFER_BYTES):
-        skipped += len(rest)
-        if rest.endswith(b"\n"):
-            break
-    return skipped
-
-
-def _seal(file: BinaryIO, offset: int) -> str:
+def _seal(file: BufferedIOBase, offset: int) -> str:
     file.seek(start := max(offset - _SEAL_BYTES, 0))
     return digest(file.read(offset - start))
+
+
+def _seal_of_whole(path: Path) -> str:
+    with path.open("rb") as file:
+        return _seal(file, path.stat().st_size)

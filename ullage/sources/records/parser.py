@@ -14,6 +14,8 @@ from ullage.wire import MAX_NAME_LENGTH
 
 COPIES_PER_EVENT = 500
 
+_USUAL_TIERS = ("standard", "default", "auto")
+
 
 @dataclass
 class TranscriptParser(ABC):
@@ -30,6 +32,12 @@ class TranscriptParser(ABC):
     """The newest time in the file so far."""
     in_turn: bool = False
     events: list[Json] = field(default_factory=list)
+    # By keyword only, so that the fields of each parser keep their positions.
+    has_usage: bool = field(default=False, kw_only=True)
+    replied_at: str = field(default="", kw_only=True)
+    """When the model first replied, in a file that has shown no usage yet."""
+    usage_is_due: bool = field(default=False, kw_only=True)
+    """That reply is over, so its usage should have been written."""
 
     @staticmethod
     @abstractmethod
@@ -56,16 +64,18 @@ class TranscriptParser(ABC):
         """The file has long been silent, so the agent was stopped in mid-turn."""
         self._end_turn(self.latest, "cancelled")
 
+    def lacks_usage(self, settled_before: str) -> bool:
+        """Whether the file has replies of its own, and says nothing of what they used."""
+        if self.has_usage or not self.replied_at:
+            return False
+        return self.usage_is_due or self.replied_at < settled_before
+
+    def _note_reply(self, record: Json) -> None:
+        if not (self.has_usage or self.replied_at):
+            self.replied_at = time_in(record)
+
     def _time_of(self, record: Json) -> str:
-        """In a form that sorts as text."""
-        try:
-            moment = datetime.fromisoformat(record["timestamp"])
-            at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
-        except (KeyError, TypeError, ValueError, OverflowError):
-            raise ValueError("timestamp is not a date and time") from None
-        if not 1971 <= at.year < 9999:
-            raise ValueError("timestamp is out of range")
-        stamp = at.isoformat(timespec="microseconds")
+        stamp = time_in(record)
         self.latest = max(self.latest, stamp)
         return stamp
 
@@ -85,12 +95,13 @@ class TranscriptParser(ABC):
             event["id"] = digest(event)
         self.events.append({**event, "secondhand": True})
 
-    def _spent(self, call: Json, at: str) -> None:
+    def _spent(self, call: Json, at: str, session: str = "") -> None:
         """It needs no id of its own: the ledger knows a repeat."""
         if max(len(call["request"]), len(call["model"] or "")) > MAX_NAME_LENGTH:
             raise ValueError(f"its id or its model is longer than {MAX_NAME_LENGTH} characters")
-        event = {"type": "request", "session": self.session, "at": at, "secondhand": True}
-        self.events.append(event | call)
+        event = {"type": "request", "session": session or self.session, "at": at}
+        self.events.append(event | {"secondhand": True} | call)
+        self.has_usage |= not session
 
     def _restore(self, owner: str, call: Json, at: str) -> None:
         """Another session's request, which counts only if its own file is missing."""
@@ -99,6 +110,24 @@ class TranscriptParser(ABC):
             self._emit("aggregate", at, owner, requests=[])
         self.events[-1]["requests"].append({**call, "at": at})
         self.events[-1]["at"] = max(self.events[-1]["at"], at)
+
+
+def time_in(record: Json) -> str:
+    """In a form that sorts as text."""
+    try:
+        moment = datetime.fromisoformat(record["timestamp"])
+        at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise ValueError("timestamp is not a date and time") from None
+    if not 1971 <= at.year < 9999:
+        raise ValueError("timestamp is out of range")
+    return at.isoformat(timespec="microseconds")
+
+
+def paid_tier(name: object) -> str | None:
+    """The name of a service tier, unless it is the usual one."""
+    tier = (text(name) or "").lower()[:MAX_NAME_LENGTH]
+    return tier if tier and tier not in _USUAL_TIERS else None
 
 
 def nudged(at: str, microseconds: int) -> str:

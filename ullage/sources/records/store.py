@@ -48,6 +48,10 @@ class Cursor(ABC):
         """False once the file has been cut or replaced, and must be read from its start."""
         return True
 
+    def brought_up_to_date(self) -> "Cursor":
+        """One that starts over, if this release finds more in a file than the one that read it."""
+        return self
+
     @property
     def in_turn(self) -> bool:
         """Whether the records end in mid-turn. Such a file is read again even while silent."""

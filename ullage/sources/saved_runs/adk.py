@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from ullage.json_fields import Json as Json
 from ullage.names import joined
+from ullage.sources.saved_runs.counts import Count
 
 
 class _Saved(BaseModel):
@@ -21,12 +22,12 @@ class _Saved(BaseModel):
 
 
 class _Usage(_Saved):
-    prompt_token_count: int | None = None
-    tool_use_prompt_token_count: int | None = None
-    cached_content_token_count: int | None = None
-    candidates_token_count: int | None = None
-    thoughts_token_count: int | None = None
-    total_token_count: int | None = None
+    prompt_token_count: Count | None = None
+    tool_use_prompt_token_count: Count | None = None
+    cached_content_token_count: Count | None = None
+    candidates_token_count: Count | None = None
+    thoughts_token_count: Count | None = None
+    total_token_count: Count | None = None
 
 
 class _Actions(_Saved):
@@ -38,7 +39,7 @@ class Event(_Saved):
     timestamp: Annotated[float, Field(ge=0, lt=2**32)]
     model_version: str | None = None
     usage_metadata: _Usage | None = None
-    cache_creation_token_count: int | None = None
+    cache_creation_token_count: Count | None = None
     actions: _Actions = _Actions()
 
     @property

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from ullage.json_fields import Json as Json
 from ullage.names import joined
+from ullage.sources.saved_runs.counts import Count
 
 SESSION_KEY = "ullage_session"
 """In a trace's metadata, names its session."""
@@ -26,33 +27,40 @@ class _Saved(BaseModel):
     )
 
 
-# A total's details are a list to be added up, and an entry's are one object.
-_Details = Annotated[
-    list[Json], BeforeValidator(lambda value: value if isinstance(value, list) else [value or {}])
-]
+class _Detail(_Saved):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+
+
+def _listed(details: object) -> object:
+    """A total's details are a list to be added up, and an entry's are one object."""
+    if details is None:
+        return []
+    return details if isinstance(details, list) else [details]
+
+
+_Details = Annotated[list[_Detail], BeforeValidator(_listed)]
 
 
 class _Size(_Saved):
-    input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
     input_tokens_details: _Details = []
     output_tokens_details: _Details = []
 
     def counts(self) -> Json:
-        def detail(parts: list[Json], name: str) -> int:
-            return sum(value for part in parts if isinstance(value := part.get(name), int))
-
         return {
             "input": self.input_tokens,
             "output": self.output_tokens,
-            "cache_read": detail(self.input_tokens_details, "cached_tokens"),
-            "cache_write": detail(self.input_tokens_details, "cache_write_tokens"),
-            "reasoning": detail(self.output_tokens_details, "reasoning_tokens"),
+            "cache_read": sum(part.cached_tokens or 0 for part in self.input_tokens_details),
+            "cache_write": sum(part.cache_write_tokens or 0 for part in self.input_tokens_details),
+            "reasoning": sum(part.reasoning_tokens or 0 for part in self.output_tokens_details),
         }
 
 
 class Usage(_Size):
-    requests: int = 0
+    requests: Count = 0
     request_usage_entries: list[_Size] | None = None
 
 

@@ -1,0 +1,88 @@
+"""Each Codex request counts once, whichever of its two accounts a file holds."""
+
+import random
+
+import pytest
+
+from tests.support.transcripts import (
+    CODEX,
+    events_in,
+    events_row_by_row,
+    of_type,
+    report,
+    rows_of,
+    sample,
+    written,
+)
+
+
+def kind(row):
+    return row["payload"].get("type") if row["type"] == "event_msg" else row["type"]
+
+
+def spent(path):
+    return [call["input"] for call in of_type("request", events_in(path))]
+
+
+def test_numbered_rows_count_without_records_and_keep_their_keys(tmp_path):
+    parent, child = report("codex-ordinal-no-records")
+    assert (spent(parent), spent(child)) == ([20_000, 22_000], [9000])
+    bare = [{k: v for k, v in row.items() if k != "ordinal"} for row in rows_of(parent)]
+    assert events_in(written(tmp_path / parent.name, *bare)) == events_in(parent)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mix_and_order_of_records_and_counts_gives_the_true_total(ledger, tmp_path, seed):
+    luck, source = random.Random(seed), sample(CODEX)[0]
+    rows, record = [], None
+    for row in rows_of(source):
+        if kind(row) == "token_usage_record":
+            record = row
+        elif kind(row) == "token_count" and record:
+            rows += luck.choice([[record, row], [row, record], [row], [row, row, record, row]])
+            record = None
+        else:
+            rows.append(row)
+    path = tmp_path / source.name
+    ledger.send(*events_row_by_row(path, rows))
+    assert ledger.total().tokens == 124_444
+    assert ledger.send(*events_in(path)).total().requests == len(spent(path)) == 8
+
+
+def test_a_record_without_a_count_does_not_hide_the_next_count(tmp_path):
+    rows = [row for row in rows_of(sample(CODEX)[0])[:18] if row["ordinal"] not in (12, 15)]
+    assert spent(written(tmp_path / "t.jsonl", *rows)) == [11_000, 12_000]
+
+
+@pytest.mark.parametrize("position", [1, 2])
+def test_a_subagent_that_restates_its_parents_last_count_does_not_spend_it(tmp_path, position):
+    parent, child = map(rows_of, report("codex-ordinal-no-records"))
+    del child[1]
+    assert spent(written(tmp_path / "t.jsonl", *child)) == [9000]
+    child.insert(position, parent[4])
+    assert spent(written(tmp_path / "t.jsonl", *child)) == [9000]
+
+
+def test_nor_does_a_fork_after_its_first_prompt(tmp_path):
+    origin, fork = map(rows_of, sample(CODEX)[:2])
+    fork.insert([row["ordinal"] for row in fork].index(32) + 1, origin[25])
+    assert spent(written(tmp_path / "t.jsonl", *fork)) == [14_000]
+
+
+@pytest.mark.parametrize(
+    ("settings", "context", "tier"),
+    [
+        ({"service_tier": "priority"}, {}, "priority"),
+        ({"service_tier": "fast"}, {}, "priority"),
+        ({"service_tier": "default"}, {}, None),
+        ({}, {}, None),
+        ({}, {"service_tier": "flex"}, "flex"),
+        ({"service_tier": "priority"}, {"service_tier": None}, None),
+    ],
+)
+def test_a_request_has_the_tier_that_was_last_chosen(tmp_path, settings, context, tier):
+    rows = rows_of(*report("codex-priority"))
+    rows.insert(2, rows[1] | {"payload": rows[1]["payload"] | {"thread_settings": settings}})
+    rows[4]["payload"] |= context
+    (call,) = of_type("request", events_in(written(tmp_path / "t.jsonl", *rows)))
+    assert call.get("tier") == tier

@@ -1,0 +1,89 @@
+"""Anthropic's `usage` object, as the calls that it stands for."""
+
+from ullage.json_fields import Json, mapping, mappings, text, tokens
+from ullage.names import joined
+from ullage.sources.records.parser import paid_tier
+from ullage.wire import MAX_COST, MAX_NAME_LENGTH
+
+LONG_CONTEXT = "[1m]"
+
+_ANYWHERE = ("global", "not_available")
+_PASSES = ("message", "fallback_message")
+
+
+def counts_of(usage: Json) -> Json:
+    read = tokens(usage, "cache_read_input_tokens")
+    written = tokens(usage, "cache_creation_input_tokens")
+    given, taken = tokens(usage, "input_tokens") + read + written, tokens(usage, "output_tokens")
+    counts = {"input": given, "output": taken, "cache_read": read, "cache_write": written}
+    thought = tokens(mapping(usage.get("output_tokens_details")), "thinking_tokens")
+    return {**counts, "reasoning": thought} if thought else counts
+
+
+def prompt_size(usage: Json) -> int:
+    """That of the first pass, which stays the same as a reply grows."""
+    first, *_ = *mappings(usage.get("iterations")), usage
+    return int(counts_of(first)["input"])
+
+
+def dollars(value: object) -> float | None:
+    """None for what is no amount, since a bad cost must not lose the tokens beside it."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return round(value, 10) if 0 <= value <= MAX_COST else None
+
+
+def calls_in(usage: Json, key: str, model: str | None, advisor: str | None = None) -> list[Json]:
+    """The calls that the top-level counts leave out, and last the request itself."""
+    iterations = mappings(usage.get("iterations"))
+    # Where another model took over from one that declined, only its attempt is in the top level.
+    fell_back = any(_kind(one) == "fallback_message" for one in iterations)
+    passes = [one for one in iterations if _kind(one) == _PASSES[fell_back]]
+    call = {"request": key, "model": model, **_priced(usage, passes)}
+    if len(iterations) > 1 and passes:
+        call["fill"] = _size(passes[-1])
+    if _size(usage) == sum(map(_size, iterations)):
+        return [call]
+
+    left_out = []
+    for number, one in enumerate(iterations):
+        # An attempt that was declined before any output is not billed.
+        unbilled = _kind(one) == "message" and not tokens(one, "output_tokens")
+        if _kind(one) != _PASSES[fell_back] and _size(one) and not unbilled:
+            advises = _kind(one) == "advisor_message"
+            own_model = text(one.get("model")) or (advisor if advises else None) or model
+            shared = ("region",) if advises else ("region", "tier")
+            left_out.append(
+                {name: call[name] for name in shared if name in call}
+                | {"request": joined(key, f"iteration-{number}"), "context": False}
+                | {"model": own_model and own_model.removesuffix(LONG_CONTEXT), **_priced(one, [])}
+            )
+    return [*left_out, call]
+
+
+def _kind(iteration: Json) -> str:
+    return text(iteration.get("type")) or "message"
+
+
+def _size(usage: Json) -> int:
+    counts = counts_of(usage)
+    return int(counts["input"] + counts["output"])
+
+
+def _priced(usage: Json, passes: list[Json]) -> Json:
+    """The counts, and whatever else their price depends on."""
+    counts = counts_of(usage)
+    # The top level's breakdown of cache writes may cover the first pass alone.
+    for_an_hour = max(_kept_an_hour(usage), sum(map(_kept_an_hour, passes)))
+    region = (text(usage.get("inference_geo")) or "")[:MAX_NAME_LENGTH]
+    terms = {
+        "cache_write_1h": min(for_an_hour, counts["cache_write"]),
+        "web_searches": tokens(mapping(usage.get("server_tool_use")), "web_search_requests"),
+        "tier": paid_tier(usage.get("speed")) or paid_tier(usage.get("service_tier")),
+        "region": None if region in _ANYWHERE else region,
+    }
+    return counts | {name: value for name, value in terms.items() if value}
+
+
+def _kept_an_hour(usage: Json) -> int:
+    return tokens(mapping(usage.get("cache_creation")), "ephemeral_1h_input_tokens")
