@@ -83,6 +83,13 @@ def test_gooses_repeat_after_a_turn_without_a_call_does_not_count(updates, optio
     assert goose.inputs() == [100, 130]
 
 
+def test_nor_does_its_repeat_of_a_turn_from_before_a_load():
+    goose = Agent("goose")
+    goose.call("session/load", {}, used(110))
+    goose.turn(100, 10, stop="cancelled")
+    assert goose.inputs() == []
+
+
 @pytest.mark.parametrize("cumulative", [True, False])
 def test_an_unknown_agents_total_never_passes_the_truth_and_ends_on_it(cumulative):
     for luck in map(random.Random, range(50)):

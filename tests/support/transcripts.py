@@ -46,6 +46,7 @@ def events_row_by_row(path, rows):
     for count in range(len(rows)):
         written(path, *rows[: count + 1])
         if cursor := cursor or start_reading(path):
+            cursor.expect_more()
             events += (e for some in cursor.read(path, pytest.fail) for e in some)
             store = next(store for store in STORES if store.name == cursor.store_name)
             cursor = store.load(json.loads(json.dumps(cursor.dump())))

@@ -106,6 +106,8 @@ def test_an_advisors_call_is_its_own_request_in_a_fork_too(sent):
         ([("message", 90, 5), ("fallback_message", 100, 10)], [90, 100]),
         ([("message", 90, 0), ("fallback_message", 100, 10)], [100]),
         ([("new_kind", 60, 4), ("message", 40, 6)], [100]),
+        ([("new_kind", 60, 4), ("message", 100, 10)], [60, 100]),
+        ([("new_kind", 60, 4), ("advisor_message", 7, 1), ("message", 40, 6)], [7, 100]),
     ],
 )
 def test_only_billed_calls_that_the_top_level_leaves_out_are_added(sent, iterations, inputs):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.transcripts import (
     CODEX,
+    OLD_CODEX,
     events_in,
     events_row_by_row,
     of_type,
@@ -86,3 +87,8 @@ def test_a_request_has_the_tier_that_was_last_chosen(tmp_path, settings, context
     rows[4]["payload"] |= context
     (call,) = of_type("request", events_in(written(tmp_path / "t.jsonl", *rows)))
     assert call.get("tier") == tier
+
+
+def test_an_older_subagent_restores_every_count_that_it_copied():
+    (copied,) = of_type("aggregate", events_in(sample(OLD_CODEX)[2]))
+    assert [call["input"] for call in copied["requests"]][:3] == [11_000, 12_000, 13_000]

@@ -25,6 +25,7 @@ from tests.support.transcripts import (
     written,
 )
 from ullage.sources.agents import records_in
+from ullage.sources.records.lines import zstd
 
 STATUS = (SAMPLES / INTERACTIVE / "statusline.ndjson").read_text().splitlines()
 
@@ -108,6 +109,21 @@ def test_the_watcher_follows_half_lines_new_folders_and_truncation(server, api, 
         eventually(lambda: api.spent() == (5, 11_111))
     assert log.read_text().count("not valid JSON") == 1
     assert f"{path}:3: " in log.read_text()
+
+
+def test_the_watcher_follows_a_file_that_is_compressed_and_restored(server, api, tmp_path):
+    rows = [reply(f"m{n}", 10**n, n) for n in range(3)]
+    plain = written(tmp_path / "t" / f"{A}.jsonl", rows[0])
+    with watching(server, plain.parent) as log:
+        packed = plain.with_suffix(".jsonl.zst")
+        packed.with_suffix(".tmp").write_bytes(zstd.compress(lines(*rows[:2]).encode()))
+        packed.with_suffix(".tmp").rename(packed)
+        plain.unlink()
+        eventually(lambda: api.spent() == (2, 11))
+        written(plain, *rows)
+        packed.unlink()
+        eventually(lambda: api.spent() == (3, 111))
+    assert log.read_text().count("\n") == 1
 
 
 def test_the_watcher_goes_on_from_where_it_stopped_and_outlasts_the_server(

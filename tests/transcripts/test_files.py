@@ -69,7 +69,8 @@ def test_whole_records_on_one_line_all_count_and_a_half_one_waits(tmp_path):
     first, second, third = (lines(reply(f"m{n}", n, n)).strip() for n in (1, 2, 3))
     path = tmp_path / "t.jsonl"
     path.write_text(first + second + third[:20])
-    assert read(path, cursor := start_reading(path)) == ([], [])
+    cursor = start_reading(path)
+    assert read(path, cursor) == ([], [])
     path.write_text(f"{first}{second}{third} oops\n")
     inputs, (problem,) = read(path, cursor)
     assert (inputs, problem.startswith(f"{path}:1: not valid JSON")) == ([1, 2, 3], True)

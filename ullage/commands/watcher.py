@@ -157,6 +157,7 @@ class Follower:
                 cursor = start_reading(path)
             if cursor is None:
                 return None
+            cursor.expect_more()
             if is_new and path not in self._mid_turn:
                 cursor.restate_turn()
             for events in cursor.read(path, partial(log.warning, "%s")):

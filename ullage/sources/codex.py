@@ -172,9 +172,7 @@ class Codex(TranscriptParser):
     def _count(self, info: Json, at: str, *, numbered: bool) -> None:
         last, totals = mapping(info.get("last_token_usage")), _counts(info.get("total_token_usage"))
         counts, risen = _counts(last), totals != self.totals
-        # A thread that goes on from another's counter may restate it before its own first reply.
-        inherited = self.origin and not self.totals and (numbered or self.is_subagent)
-        restated = inherited and self.stage in ("", "prompt")
+        restated = self._restates_origin(counts, totals, numbered)
         self.totals = totals
         if not counts["input"]:
             self._read_estimate(tokens(last, "total_tokens"), at)
@@ -192,6 +190,13 @@ class Codex(TranscriptParser):
             self.window = tokens(info, "model_context_window") or self.window
             if not (restated and self.opening):
                 self._name(at)
+
+    def _restates_origin(self, counts: Json, totals: Json, numbered: bool) -> bool:
+        """A thread that goes on from another's counter may repeat it before its first reply."""
+        if self.totals or self.turn_is_copied or not self.origin:
+            return False
+        began_at_zero = counts == totals and self.eldest == self.thread and not self.opening
+        return (numbered or self.is_subagent) and self.stage in ("", "prompt") and not began_at_zero
 
     def _read_estimate(self, used: int, at: str) -> None:
         """After a compaction: a reading, and nothing spent."""

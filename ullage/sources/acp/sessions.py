@@ -145,6 +145,8 @@ class Sessions:
         called_model = not signs.suggest_no_call(outcome)
         if turn_usage.habits_of(self.agent) is None:
             return session.running_usage.of_turn(usage, signs.used, called_model=called_model)
+        if previous is None and usage["input"] + usage["output"] == signs.used_before:
+            previous = usage  # The last turn before the session was loaded.
         return (
             usage if called_model or not turn_usage.is_echo(self.agent, usage, previous) else None
         )

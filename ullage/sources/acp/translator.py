@@ -71,9 +71,10 @@ class Translator:
             self._sessions[session_id].permission_requests += 1
             self._sessions.set_state(session_id, "waiting")
         elif method == "session/prompt" and session_id:
-            self._sessions[session_id].prompts += 1
-            self._sessions[session_id].signs.see_prompt(params)
-            if not self._sessions[session_id].in_turn:
+            session = self._sessions[session_id]
+            session.prompts += 1
+            session.signs.see_prompt(params, session.used)
+            if not session.in_turn:
                 self._sessions.set_state(session_id, "working")
         elif method in _REPLAYING_METHODS and session_id:
             if method != "session/fork":

@@ -11,13 +11,15 @@ _GOOSE_ERROR = "Ran into this error"
 class TurnSigns:
     used: int | None = None
     """The turn's last reading."""
+    used_before: int | None = None
     is_command: bool = False
     told_of_error: bool = False
     run_is_silent: bool = False
     """goose marks a run's start and end, and sends a reading between them for each call."""
     run_ended_silent: bool = False
 
-    def see_prompt(self, params: Json) -> None:
+    def see_prompt(self, params: Json, used: int | None) -> None:
+        self.used_before = used
         first = mappings(params.get("prompt"))[:1]
         self.is_command = any((text(block.get("text")) or "").startswith("/") for block in first)
 

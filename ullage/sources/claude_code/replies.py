@@ -75,6 +75,8 @@ def _row_id(row: Json) -> str:
 
 
 def _grown(earlier: Json, call: Json) -> Json:
+    if not earlier:
+        return call
     highest = {
         name: max(value, earlier[name])
         for name, value in call.items()

@@ -71,9 +71,7 @@ class ClaudeCode(TranscriptParser):
             case "assistant":
                 self._reply(record)
             case "user":
-                Replies(self.replies).note_user_row(record, is_prompt=_is_prompt(record))
-                if self._is_own(record):
-                    self._prompt(record)
+                self._user_row(record)
             case "progress":
                 self._progress(record, mapping(record.get("data")))
             case "attachment":
@@ -117,12 +115,16 @@ class ClaudeCode(TranscriptParser):
             self.prompted_at = ""
         return False
 
-    def _prompt(self, record: Json) -> None:
-        if (said := _typed(record)) is None:
+    def _user_row(self, record: Json) -> None:
+        is_prompt = _is_prompt(record, said := _typed(record))
+        Replies(self.replies).note_user_row(record, is_prompt=is_prompt)
+        if not self._is_own(record):
+            return
+        if said is None:
             self.answered = False
         elif said.startswith(_INTERRUPTED):
             self._end_turn(self._time_of(record), "cancelled")
-        elif _is_prompt(record):
+        elif is_prompt:
             self.prompted_at = self._time_of(record)
             # Other rows of this shape are commands, which may call no model.
             if self.opened and "permissionMode" in record:
@@ -199,7 +201,7 @@ class ClaudeCode(TranscriptParser):
         row["agentId"] = agent or text(record.get("parentToolUseID")) or "progress"
         message = mapping(row.get("message"))
         if row.get("type") == "user":
-            replies.note_user_row(row, is_prompt=_is_prompt(row))
+            replies.note_user_row(row, is_prompt=_is_prompt(row, _typed(row)))
         if row.get("type") != "assistant" or not _has_counts(message):
             return
         calls, at = replies.add(row)
@@ -309,10 +311,10 @@ def _typed(row: Json) -> str | None:
     return None if first.get("type") == "tool_result" else text(first.get("text")) or ""
 
 
-def _is_prompt(row: Json) -> bool:
-    if row.get("isMeta") or row.get("isCompactSummary"):
+def _is_prompt(row: Json, said: str | None) -> bool:
+    if said is None or said.startswith(_INTERRUPTED):
         return False
-    return (said := _typed(row)) is not None and not said.startswith(_INTERRUPTED)
+    return not (row.get("isMeta") or row.get("isCompactSummary"))
 
 
 def _is_answer(message: Json) -> bool:

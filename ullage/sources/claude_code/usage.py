@@ -7,8 +7,9 @@ from ullage.wire import MAX_COST, MAX_NAME_LENGTH
 
 LONG_CONTEXT = "[1m]"
 
+_PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _ANYWHERE = ("global", "not_available")
-_PASSES = ("message", "fallback_message")
+_KEPT_APART = {"advisor_message", "compaction"}
 
 
 def counts_of(usage: Json) -> Json:
@@ -23,7 +24,7 @@ def counts_of(usage: Json) -> Json:
 def prompt_size(usage: Json) -> int:
     """That of the first pass, which stays the same as a reply grows."""
     first, *_ = *mappings(usage.get("iterations")), usage
-    return int(counts_of(first)["input"])
+    return sum(tokens(first, part) for part in _PROMPT)
 
 
 def dollars(value: object) -> float | None:
@@ -36,20 +37,25 @@ def dollars(value: object) -> float | None:
 def calls_in(usage: Json, key: str, model: str | None, advisor: str | None = None) -> list[Json]:
     """The calls that the top-level counts leave out, and last the request itself."""
     iterations = mappings(usage.get("iterations"))
+    if len(iterations) < 2:
+        return [{"request": key, "model": model, **_priced(usage, [])}]
     # Where another model took over from one that declined, only its attempt is in the top level.
     fell_back = any(_kind(one) == "fallback_message" for one in iterations)
-    passes = [one for one in iterations if _kind(one) == _PASSES[fell_back]]
+    kinds = {"fallback_message" if fell_back else "message"}
+    # A kind that is not known to be left out is in the top level if the sums say so.
+    for wider in ({*map(_kind, iterations)} - _KEPT_APART, {*map(_kind, iterations)}):
+        if _size(usage) == sum(_size(one) for one in iterations if _kind(one) in wider):
+            kinds = wider
+    passes = [one for one in iterations if _kind(one) in kinds]
     call = {"request": key, "model": model, **_priced(usage, passes)}
-    if len(iterations) > 1 and passes:
-        call["fill"] = _size(passes[-1])
-    if _size(usage) == sum(map(_size, iterations)):
-        return [call]
+    if in_context := [one for one in passes if _kind(one) not in _KEPT_APART]:
+        call["fill"] = _size(in_context[-1])
 
     left_out = []
     for number, one in enumerate(iterations):
         # An attempt that was declined before any output is not billed.
         unbilled = _kind(one) == "message" and not tokens(one, "output_tokens")
-        if _kind(one) != _PASSES[fell_back] and _size(one) and not unbilled:
+        if _kind(one) not in kinds and _size(one) and not unbilled:
             advises = _kind(one) == "advisor_message"
             own_model = text(one.get("model")) or (advisor if advises else None) or model
             shared = ("region",) if advises else ("region", "tier")

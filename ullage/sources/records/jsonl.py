@@ -43,6 +43,7 @@ class JsonlCursor(Cursor):
     """An earlier revision read this far, and has reported the turns up to here."""
     reported_in_turn: bool = False
     named_as_lacking_usage: bool = False
+    followed: bool = False
 
     @property
     def store_name(self) -> str:
@@ -64,6 +65,9 @@ class JsonlCursor(Cursor):
     def restate_turn(self) -> None:
         self.parser.restate_turn()
 
+    def expect_more(self) -> None:
+        self.followed = True
+
     def brought_up_to_date(self) -> "JsonlCursor":
         if self.revision >= REVISION:
             return self
@@ -78,7 +82,7 @@ class JsonlCursor(Cursor):
 
     def read(self, path: Path, complain: Callable[[str], None]) -> Iterator[list[Json]]:
         parser, quiet = self.parser, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
-        yesterday, a_while_ago = _ago(24 * 3600), _ago(ABANDONED_AFTER_SECONDS)
+        yesterday = _ago(24 * 3600)
         for _ in self._feed(path, complain, finished=quiet or is_compressed(path)):
             if len(parser.events) >= EVENTS_AT_ONCE:
                 yield _without_old_turns(parser.take_events(), yesterday)
@@ -86,7 +90,8 @@ class JsonlCursor(Cursor):
         # A file that was just copied looks fresh, however old its rows are.
         if quiet or parser.latest < yesterday:
             parser.abandon_turn()
-        if parser.lacks_usage(a_while_ago) and not self.named_as_lacking_usage:
+        settled = "" if self.followed and not quiet else _ago(ABANDONED_AFTER_SECONDS)
+        if parser.lacks_usage(settled) and not self.named_as_lacking_usage:
             self.named_as_lacking_usage = True
             complain(f"{path}: it has replies but no token counts, so its usage is not counted")
         yield _without_old_turns(parser.take_events(), yesterday)

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 
 from ullage.json_fields import Json
@@ -35,7 +35,12 @@ def is_compressed(path: Path) -> bool:
 @contextmanager
 def opened(path: Path) -> Iterator[BufferedIOBase]:
     try:
-        with zstd.ZstdFile(path) if is_compressed(path) else path.open("rb", _BUFFER_BYTES) as file:
+        file = (
+            zstd.ZstdFile(path)
+            if is_compressed(path)
+            else BufferedReader(FileIO(path), _BUFFER_BYTES)
+        )
+        with file:
             yield file
     except (zstd.ZstdError, EOFError) as error:
         # While the plain file is there, this one is still being written and nothing is lost.

@@ -48,6 +48,9 @@ class Cursor(ABC):
         """False once the file has been cut or replaced, and must be read from its start."""
         return True
 
+    def expect_more(self) -> None:  # noqa: B027
+        """The file will be read again as it grows, so what it lacks now may still come."""
+
     def brought_up_to_date(self) -> "Cursor":
         """One that starts over, if this release finds more in a file than the one that read it."""
         return self

@@ -11,4 +11,6 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+"""For a number that is sent as it is, and so has its range checked as part of an event."""
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from ullage.json_fields import Json as Json
 from ullage.names import joined
-from ullage.sources.saved_runs.counts import Count
+from ullage.sources.saved_runs.counts import Count, Whole
 
 SESSION_KEY = "ullage_session"
 """In a trace's metadata, names its session."""
@@ -44,8 +44,8 @@ _Details = Annotated[list[_Detail], BeforeValidator(_listed)]
 
 
 class _Size(_Saved):
-    input_tokens: Count = 0
-    output_tokens: Count = 0
+    input_tokens: Whole = 0
+    output_tokens: Whole = 0
     input_tokens_details: _Details = []
     output_tokens_details: _Details = []
 
@@ -60,7 +60,7 @@ class _Size(_Saved):
 
 
 class Usage(_Size):
-    requests: Count = 0
+    requests: Whole = 0
     request_usage_entries: list[_Size] | None = None
 
 
