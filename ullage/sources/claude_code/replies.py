@@ -46,14 +46,19 @@ class Replies:
             if given == latest.get("id"):
                 key = joined(f"{given}~{digest(_row_id(row))}")
             latest = {"id": given, "key": key, "first_row": _row_id(row), "at": time_in(row)}
-            latest |= {"prompt": prompt_size(usage), "since": "", "call": {}}
+            latest |= {"since": "", "call": {}}
         elif latest["key"] != latest["id"] and time_in(row) < latest["at"]:
             return [], latest["at"]  # An earlier reply with this id, written again.
 
         model, advisor = text(message.get("model")), text(row.get("advisorModel"))
         *others, call = calls_in(usage, latest["key"], model, advisor)
-        stated = {"http_request": text(row.get("requestId")), "cost": dollars(row.get("costUSD"))}
-        call |= {name: value for name, value in stated.items() if value}
+        if http_request := text(row.get("requestId")):
+            call["http_request"] = http_request
+        if cost := dollars(row.get("costUSD")):
+            call["cost"] = cost
+        latest.setdefault(
+            "prompt", prompt_size(usage) if usage.get("iterations") else call["input"]
+        )
         latest["call"] = call = _grown(latest["call"], call)
         latest["http_request"] = call.get("http_request")
         latest["finished"] = latest.get("finished") or bool(message.get("stop_reason"))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ullage.json_fields import Json, folder_name, mapping, mappings, text, tokens
 from ullage.sources.claude_code import counter
 from ullage.sources.claude_code.replies import MAX_SPEAKERS, Replies
-from ullage.sources.claude_code.usage import LONG_CONTEXT, calls_in, counts_of
+from ullage.sources.claude_code.usage import LONG_CONTEXT, calls_in, has_counts
 from ullage.sources.records.parser import TranscriptParser, nudged, required
 
 AGENT = "claude-code"
@@ -164,10 +164,10 @@ class ClaudeCode(TranscriptParser):
         if own and not record.get("isApiErrorMessage"):
             self._note_reply(record)
             self.usage_is_due |= bool(message.get("stop_reason"))
-        if not _has_counts(message):
+        if not has_counts(message.get("usage")):
             return  # A fork zeroes the message that a compaction preserved.
-        at = self._time_of(record)
         calls, began = replies.add(record)
+        at = self._time_of(record)
         if not calls:
             return
         call = calls[-1]
@@ -202,7 +202,7 @@ class ClaudeCode(TranscriptParser):
         message = mapping(row.get("message"))
         if row.get("type") == "user":
             replies.note_user_row(row, is_prompt=_is_prompt(row, _typed(row)))
-        if row.get("type") != "assistant" or not _has_counts(message):
+        if row.get("type") != "assistant" or not has_counts(message.get("usage")):
             return
         calls, at = replies.add(row)
         owner = self._owner(record)
@@ -252,7 +252,7 @@ class ClaudeCode(TranscriptParser):
         elif attachment.get("type") == "model_call":
             self.model = text(mapping(attachment.get("sent")).get("model")) or self.model
             came = mapping(attachment.get("came"))
-            if _has_counts(came):
+            if has_counts(came.get("usage")):
                 key = text(came.get("requestId")) or required(record, "uuid")
                 model, at = self.model.removesuffix(LONG_CONTEXT) or None, self._time_of(record)
                 for call in calls_in(came["usage"], key, model):
@@ -299,11 +299,6 @@ class ClaudeCode(TranscriptParser):
         self.counter, self.counter_by_model, self.counter_began = counts, models, began
 
 
-def _has_counts(message: Json) -> bool:
-    counts = counts_of(mapping(message.get("usage")))
-    return bool(counts["input"] or counts["output"])
-
-
 def _typed(row: Json) -> str | None:
     """How a user's row begins. None for a tool's result."""
     content = mapping(row.get("message")).get("content")
@@ -318,6 +313,6 @@ def _is_prompt(row: Json, said: str | None) -> bool:
 
 
 def _is_answer(message: Json) -> bool:
-    last = mappings(message.get("content"))[-1:]
-    kinds = [message.get("stop_reason"), *(block.get("type") for block in last)]
-    return not any(kind in _NO_ANSWER for kind in kinds)
+    if message.get("stop_reason") == "tool_use":
+        return False
+    return all(last.get("type") not in _NO_ANSWER for last in mappings(message.get("content"))[-1:])

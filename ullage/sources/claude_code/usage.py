@@ -8,8 +8,13 @@ from ullage.wire import MAX_COST, MAX_NAME_LENGTH
 LONG_CONTEXT = "[1m]"
 
 _PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_PARTS = (*_PROMPT, "output_tokens")
 _ANYWHERE = ("global", "not_available")
 _KEPT_APART = {"advisor_message", "compaction"}
+
+
+def has_counts(usage: object) -> bool:
+    return isinstance(usage, dict) and any(usage.get(part) not in (None, 0) for part in _PARTS)
 
 
 def counts_of(usage: Json) -> Json:
@@ -78,17 +83,17 @@ def _size(usage: Json) -> int:
 
 def _priced(usage: Json, passes: list[Json]) -> Json:
     """The counts, and whatever else their price depends on."""
-    counts = counts_of(usage)
+    call = counts_of(usage)
     # The top level's breakdown of cache writes may cover the first pass alone.
-    for_an_hour = max(_kept_an_hour(usage), sum(map(_kept_an_hour, passes)))
-    region = (text(usage.get("inference_geo")) or "")[:MAX_NAME_LENGTH]
-    terms = {
-        "cache_write_1h": min(for_an_hour, counts["cache_write"]),
-        "web_searches": tokens(mapping(usage.get("server_tool_use")), "web_search_requests"),
-        "tier": paid_tier(usage.get("speed")) or paid_tier(usage.get("service_tier")),
-        "region": None if region in _ANYWHERE else region,
-    }
-    return counts | {name: value for name, value in terms.items() if value}
+    if for_an_hour := max(_kept_an_hour(usage), sum(map(_kept_an_hour, passes))):
+        call["cache_write_1h"] = min(for_an_hour, call["cache_write"])
+    if searches := tokens(mapping(usage.get("server_tool_use")), "web_search_requests"):
+        call["web_searches"] = searches
+    if tier := paid_tier(usage.get("speed")) or paid_tier(usage.get("service_tier")):
+        call["tier"] = tier
+    if (region := text(usage.get("inference_geo"))) and region not in _ANYWHERE:
+        call["region"] = region[:MAX_NAME_LENGTH]
+    return call
 
 
 def _kept_an_hour(usage: Json) -> int:

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ COMPRESSED = ".jsonl.zst"
 
 _BUFFER_BYTES = 1024 * 1024
 # A crash can leave NUL bytes, and joining two files a byte order mark.
-_BETWEEN_RECORDS = re.compile("[ \t\r\n\0\ufeff]*")
+_BETWEEN_RECORDS = " \t\r\0\ufeff"
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -63,10 +62,13 @@ def parse(line: bytes) -> tuple[list[Json], str | None]:
     There may be several, where two writers met or a line's end was lost.
     """
     records: list[Json] = []
-    content, end = line.decode(errors="replace"), 0
-    while (gap := _BETWEEN_RECORDS.match(content, end)) and gap.end() < len(content):
+    content, end = line.decode(errors="replace").rstrip(), 0
+    while end < len(content):
+        if content[end] in _BETWEEN_RECORDS:
+            end += 1
+            continue
         try:
-            record, end = _decode(content, gap.end())
+            record, end = _decode(content, end)
         except json.JSONDecodeError as error:
             return records, f"not valid JSON: {error.msg} (column {error.colno})"
         except RecursionError:
