@@ -25,6 +25,9 @@ COMMANDS = {
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),
+    "prices": Entry(
+        "sessions_app.management.prices:prices", "Load prices and windows for new models.", True
+    ),
     "token": Entry("sessions_app.management.access:token", "Create, list and revoke tokens.", True),
     "login-link": Entry("sessions_app.management.access:login_link", "Print a sign-in link.", True),
     "verify": Entry("sessions_app.management.ledger:verify", "Recount the ledger.", True),

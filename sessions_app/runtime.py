@@ -13,6 +13,7 @@ from sessions_app.alerts import sweep
 from sessions_app.alerts.delivery import Dispatcher
 from sessions_app.background import Tasks, repeat
 from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
+from sessions_app.jobs import repricing
 from sessions_app.jobs.probing import Resolver
 from sessions_app.jobs.retention import forget_old_traces, thin_old_readings
 from sessions_app.limits import catalog
@@ -48,6 +49,7 @@ def start() -> Tasks:
     tasks.start(repeat(partial(writer.do, presence.beat), presence.BEAT_SECONDS))
     tasks.start(resolver.run())
     tasks.start(hub.run())
+    tasks.start(repeat(repricing.keep_up, repricing.CHECK_SECONDS))
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
     for forget in (forget_old_traces, sweep.forget_old_alerts):

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from sessions_app.background import Tasks, repeat
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.limits import cache
+from sessions_app.limits import cache, loaded_tables
 from sessions_app.models import LimitEntry, Override, Provider, Session
 from sessions_app.writing import corrections
 from sessions_app.writing.changes import Changes
@@ -94,4 +94,5 @@ def _configuration() -> object:
     return (
         set(Provider.objects.values_list("pk", "revision")),
         set(Override.objects.values_list("pk", "updated_at")),
+        loaded_tables.refresh().stamp,
     )

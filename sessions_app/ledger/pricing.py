@@ -1,23 +1,35 @@
-"""Finding the rates for a request, as of its time."""
+"""What a request costs, by what it carries and as of its time."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from sessions_app.core.ledger import Counts
-from sessions_app.core.rates import Rate, Rates
+from sessions_app.core.rates import Rates
+from sessions_app.ledger import price_admin
+from sessions_app.ledger.price_factors import region_named, tier_named
+from sessions_app.ledger.price_list import ListPrice
+from sessions_app.ledger.price_list import listed_rates as listed_rates
 from sessions_app.ledger.tallies import QUARTER
-from sessions_app.limits import catalog
+from sessions_app.limits import catalog, loaded_tables
+from sessions_app.limits.catalog_names import named_as_self_hosted
 from sessions_app.models import Price, Provider, Request
 
-if TYPE_CHECKING:
-    from genai_prices.types import ModelPrice
+RULE_VERSION = 1
+"""Raise it with any change that gives a stored request another cost. History is then repriced."""
 
-# By the identity of the library's price objects, which live as long as the process.
-_listed: dict[int, Rates | None] = {}
+_MOST_STORABLE = 2**63 - 1
+
+_Key = tuple[str, str, str, str, float]
+"""Provider, model, tier, region and quarter of an hour, within which no price changes."""
+
+
+class _Model(NamedTuple):
+    set_by_admin: list[Price]
+    seller: str | None
+    """The provider under which the catalog lists it, or None if it is self-hosted."""
 
 
 class Pricing:
@@ -25,76 +37,69 @@ class Pricing:
 
     def __init__(self, provider_named: Callable[[str], Provider | None]) -> None:
         self._provider_named = provider_named
-        self._rates: dict[tuple[str, str, float], Rates | None] = {}
-        self._self_hosted: dict[str, bool] = {}
+        self._rates: dict[_Key, Rates | None] = {}
+        self._models: dict[tuple[str, str], _Model] = {}
 
     def cost(self, row: Request) -> int | None:
-        # No price changes within a quarter of an hour.
-        key = (row.provider, row.model, row.at.timestamp() // QUARTER)
-        if key not in self._rates:
-            self._rates[key] = self._set_by_admin(row) or self._from_catalog(row)
-        rates = self._rates[key]
-        return rates.cost(row.counts) if rates else None
+        """None unless everything that the request used has a price, or the agent gave its own."""
+        key = (row.provider, row.model, row.tier, row.region, row.at.timestamp() // QUARTER)
+        rates, kept, searches = self._rates_for(key), row.cache_write_1h, row.web_searches
+        if rates and rates.covers(kept, searches):
+            return _storable(rates.cost(row.counts, kept, searches, row.fill or 0))
+        # For a self-hosted model, the agent's figure is a list price that nobody paid.
+        if row.stated_cost and self.is_hosted(row.provider, row.model):
+            return row.stated_cost
+        return None
 
     def cost_of_sum(self, provider: str, model: str, at: datetime, counts: Counts) -> int | None:
         """For several calls added up, whose own sizes are unknown: at the standard base rates."""
-        row = Request.blank(provider=provider, model=model, at=at, fill=1)
-        row.set_counts(counts)
-        return self.cost(row)
+        rates = self._rates_for((provider, model, "", "", at.timestamp() // QUARTER))
+        return _storable(replace(rates, per_request=0).cost(counts, size=1)) if rates else None
+
+    def is_hosted(self, provider: str, model: str) -> bool:
+        return self._model(provider, model).seller is not None
+
+    def _rates_for(self, key: _Key) -> Rates | None:
+        if key not in self._rates:
+            self._rates[key] = self._look_up(*key)
+        return self._rates[key]
+
+    def _look_up(
+        self, provider: str, model: str, tier: str, region: str, quarter: float
+    ) -> Rates | None:
+        at = datetime.fromtimestamp(quarter * QUARTER, UTC)
+        tier, region = tier_named(tier), region_named(region)
+        prices, seller = self._model(provider, model)
+        listed = None if seller is None else ListPrice(self._catalog, seller, model, at)
+        if price := price_admin.in_force(prices, at.date(), tier, region):
+            return price_admin.rates_of(price, tier, region, listed)
+        return listed.rates(tier, region) if listed else None
+
+    def _model(self, provider: str, model: str) -> _Model:
+        if (provider, model) not in self._models:
+            registered = self._provider_named(provider)
+            prices = price_admin.for_model(self._prices, provider, registered, model)
+            self._models[provider, model] = _Model(prices, _seller(provider, registered, model))
+        return self._models[provider, model]
 
     @cached_property
-    def _prices(self) -> dict[str, list[Price]]:
-        """For each model: one provider's price before any provider's, and the newest first."""
-        prices: dict[str, list[Price]] = defaultdict(list)
-        for price in sorted(
-            Price.objects.all(), key=lambda p: (bool(p.provider), p.since or date.min, p.pk)
-        ):
-            prices[price.model.casefold()].insert(0, price)
-        return prices
+    def _prices(self) -> list[Price]:
+        return list(Price.objects.all())
 
-    def _set_by_admin(self, row: Request) -> Rates | None:
-        for price in self._prices.get(row.model.casefold(), ()):
-            in_time = price.since is None or price.since <= row.at.astimezone(UTC).date()
-            if in_time and price.provider.casefold() in ("", row.provider.casefold()):
-                return Rates(
-                    Rate(Rate.per_token(price.input)),
-                    Rate(Rate.per_token(price.output)),
-                    _rate(price.cache_read),
-                    _rate(price.cache_write),
-                )
+    @cached_property
+    def _catalog(self) -> catalog.Catalog:
+        return loaded_tables.refresh()
+
+
+def _seller(provider: str, registered: Provider | None, model: str) -> str | None:
+    if registered and registered.effective_kind == "litellm":
+        provider = ""  # It only passes requests on, so the model's name says who is paid.
+    elif registered and (host := catalog.host_at(registered.url)):
+        provider = host
+    elif registered and registered.self_hosted:
         return None
-
-    def _from_catalog(self, row: Request) -> Rates | None:
-        if row.provider not in self._self_hosted:
-            registered = self._provider_named(row.provider)
-            self._self_hosted[row.provider] = bool(registered and registered.self_hosted)
-        found = (
-            None if self._self_hosted[row.provider] else catalog.identify(row.provider, row.model)
-        )
-        return listed_rates(found[1].get_prices(row.at)) if found else None
+    return None if named_as_self_hosted(provider, model) else provider
 
 
-def listed_rates(prices: "ModelPrice") -> Rates | None:
-    """The library's own arithmetic takes 350 µs a request, which is too slow for ingest."""
-    if id(prices) not in _listed:
-        names = ("input", "output", "cache_read", "cache_write", "output_reasoning")
-        given, taken, *details = (_rate(getattr(prices, f"{name}_mtok")) for name in names)
-        fee = prices.requests_kcount
-        per_request = round(fee.scaleb(9)) if isinstance(fee, Decimal) else 0
-        read, written, reasoned = details
-        _listed[id(prices)] = (
-            Rates(given, taken or Rate(0), read, written, reasoned, per_request) if given else None
-        )
-    return _listed[id(prices)]
-
-
-def _rate(price: object) -> Rate | None:
-    if price is None:
-        return None
-    if isinstance(price, Decimal):
-        return Rate(Rate.per_token(price))
-    from genai_prices.types import TieredPrices
-
-    assert isinstance(price, TieredPrices)
-    tiers = tuple((tier.start, Rate.per_token(tier.price)) for tier in price.tiers)
-    return Rate(Rate.per_token(price.base), tiers)
+def _storable(cost: int) -> int | None:
+    return cost if cost <= _MOST_STORABLE else None

@@ -5,6 +5,7 @@ import click
 from django.utils import timezone
 
 from sessions_app.db import backups
+from sessions_app.management.prices import reprice_history
 
 
 @click.command()
@@ -31,3 +32,4 @@ def restore(file: Path) -> None:
     except backups.BackupError as error:
         raise click.ClickException(str(error)) from None
     click.echo(f"Restored {file}.")
+    reprice_history()

@@ -10,6 +10,7 @@ from django.db.models import Model
 
 from sessions_app.accounts import first_admin
 from sessions_app.db.locks import lock_writes
+from sessions_app.jobs import repricing
 
 
 def migrate() -> None:
@@ -23,6 +24,7 @@ def migrate() -> None:
             connection.cursor().execute("SET LOCAL lock_timeout = 0")
             lock_writes()
         call_command("migrate", verbosity=0)
+    repricing.catch_up()
 
 
 def find_user(username: str | None) -> User:

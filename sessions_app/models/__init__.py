@@ -2,7 +2,7 @@ from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, D
 from sessions_app.models.invitations import Invitation
 from sessions_app.models.ledger import Budget, Charge, Claim, Request, Tally, Turn
 from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
-from sessions_app.models.prices import Price
+from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session
 from sessions_app.models.tokens import Scope, Token
@@ -26,9 +26,11 @@ __all__ = [
     "LimitWait",
     "Override",
     "Price",
+    "PriceTable",
     "Process",
     "Provider",
     "RememberedLimit",
+    "Repricing",
     "Request",
     "Scope",
     "Session",
