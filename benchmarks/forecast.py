@@ -1,10 +1,13 @@
-"""How often the range of turns left holds on simulated sessions."""
+"""How often the range of turns left holds, on the real sessions in a file or simulated ones."""
 
+import argparse
 import random
 from collections.abc import Callable
 from itertools import accumulate, count
+from pathlib import Path
 from statistics import median
 
+from benchmarks import real_turns
 from sessions_app.core.forecast import TURNS_KEPT, turns_left
 
 LIMIT, START = 200_000, 15_000
@@ -46,8 +49,17 @@ def simulate(shape: Shape, sessions: int) -> tuple[float, float, float]:
     return held / len(widths), sooner / len(widths), median(widths)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, help="as benchmarks/real_turns.py describes")
+    if file := parser.parse_args().file:
+        real_turns.report(file)
+        return
     print("| Simulated growth | Held | Filled sooner | High ÷ low |\n|---|--:|--:|--:|")
     for name, shape in SHAPES.items():
         held, sooner, width = simulate(shape, 1_000)
         print(f"| {name} | {held:.0%} | {sooner:.0%} | {width:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

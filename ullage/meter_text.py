@@ -22,9 +22,14 @@ def percent_of(used: int, limit: int) -> int:
     return used * 100 // limit
 
 
-def bar(share: float, width: int = 10) -> str:
+def bar(share: float, width: int = 10, mark: float | None = None) -> str:
+    """`mark` is the share at which the agent compacts."""
     full, part = divmod(int(min(share, 1) * width * 8), 8)
-    return ("█" * full + _EIGHTHS[part].strip()).ljust(width, "░")
+    cells = ("█" * full + _EIGHTHS[part].strip()).ljust(width, "░")
+    if mark is None:
+        return cells
+    place = min(int(mark * width), width - 1)
+    return f"{cells[:place]}┃{cells[place + 1 :]}"
 
 
 def band(percent: int) -> str:
@@ -38,6 +43,17 @@ def turns(low: int, high: int) -> str:
         return "100+ turns"
     span = str(low) if low == high else f"{low}+" if high > 200 else f"{low}–{high}"
     return f"{span} turn{'s' * (high > 1)}"
+
+
+def is_too_wide(low: int, high: int) -> bool:
+    """Whether a range of turns says less than the tokens left do, as 2 to 19 does."""
+    return high - low > 5 and high > 3 * low
+
+
+def what_is_left(tokens: int | None, low: int | None = None, high: int | None = None) -> str:
+    if low is not None and high is not None and (tokens is None or not is_too_wide(low, high)):
+        return turns(low, high)
+    return "" if tokens is None else f"{rough(tokens)} token{'s' * (tokens != 1)}"
 
 
 def money(amount: Decimal, currency: str) -> str:

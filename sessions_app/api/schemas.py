@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from sessions_app.core.compaction_point import PointOrigin
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Origin
 from sessions_app.core.ledger import Counts
@@ -89,6 +90,10 @@ class SessionOut(BaseModel):
     used: int | None
     read_at: datetime | None = None
     limit: LimitOut
+    compacts_at: int | None = None
+    compacts_at_origin: PointOrigin | None = None
+    tokens_left: int | None = None
+    """Until the agent compacts or, failing that, until the limit."""
     turns_left: TurnsLeft | None = None
     warnings: list[str] = []
     usage: SessionUsageOut
@@ -119,6 +124,9 @@ class SessionOut(BaseModel):
             outcome=meter.outcome,
             used=meter.used,
             read_at=meter.read_at,
+            compacts_at=gauge.limit.compacts_at,
+            compacts_at_origin=gauge.limit.point.origin if gauge.limit.point else None,
+            tokens_left=meter.tokens_left,
             turns_left=meter.turns_left,
             warnings=list(gauge.warnings.values()),
             limit=LimitOut(
@@ -194,6 +202,7 @@ class CompactionOut(BaseModel):
     before: int | None
     after: int | None
     inferred: bool
+    automatic: bool | None = None
 
 
 class CorrectionOut(BaseModel):

@@ -21,6 +21,21 @@ class Remember:
 
 
 @dataclass(frozen=True, slots=True)
+class Forget:
+    """The model took a larger prompt, so this size is no guide for later sessions."""
+
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class CompactedItself:
+    """Keep this fill as where the user's agent compacts when it has this window."""
+
+    window: int
+    fill: int
+
+
+@dataclass(frozen=True, slots=True)
 class ModelInUse:
     """The model has just answered, so its server has it loaded."""
 
@@ -49,4 +64,14 @@ class Verdict:
     replaced: int | None = None
 
 
-Effect = LookUp | Remember | ModelInUse | Charged | Superseded | Verdict | Compacted
+Effect = (
+    LookUp
+    | Remember
+    | Forget
+    | ModelInUse
+    | Charged
+    | Superseded
+    | Verdict
+    | Compacted
+    | CompactedItself
+)

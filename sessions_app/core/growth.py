@@ -69,15 +69,24 @@ def report(meter: Meter, event: Compaction) -> list[Effect]:
             event.before or last.before,
             known,
             awaits_reading=last.awaits_reading and known is None,
+            automatic=last.automatic if event.automatic is None else event.automatic,
         )
         return _keep(meter, same)
-    return _begin(meter, event.before or used, after, inferred=False)
+    return _begin(meter, event.before or used, after, inferred=False, automatic=event.automatic)
 
 
-def _begin(meter: Meter, before: int | None, after: int | None, *, inferred: bool) -> list[Effect]:
+def _begin(
+    meter: Meter,
+    before: int | None,
+    after: int | None,
+    *,
+    inferred: bool,
+    automatic: bool | None = None,
+) -> list[Effect]:
     meter.turn_fills, meter.fill_at_switch = (), None
     number = meter.compactions + 1
-    return _keep(meter, Compacted(number, before, after, inferred, awaits_reading=after is None))
+    begun = Compacted(number, before, after, inferred, after is None, automatic=automatic)
+    return _keep(meter, begun)
 
 
 def _keep(meter: Meter, compacted: Compacted) -> list[Effect]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
-from sessions_app.core import growth, sizes
-from sessions_app.core.effects import Effect, LookUp, Remember, Superseded
+from sessions_app.core import evidence, growth, sizes
+from sessions_app.core.effects import Effect, LookUp, Superseded
 from sessions_app.core.ladder import Facts
 from sessions_app.core.meter import EpochReason, Meter, Turn
 from sessions_app.core.ordering import is_older, newest
@@ -81,9 +81,15 @@ def _configure(meter: Meter, event: events.Open | events.Configure, now: datetim
         meter.override = event.limit
         _advance(meter, "override_changed")
     effects = _name(meter, event, now)
+    if event.compacts_at and _is_of_present_model(meter, event):
+        meter.stated_point = event.compacts_at
     if LookUp() not in effects and (meter.epoch != epoch or meter.agent != agent):
         effects.append(LookUp())
     return effects
+
+
+def _is_of_present_model(meter: Meter, event: events.Open | events.Configure) -> bool:
+    return not event.model or event.model in (meter.model, meter.model_id, meter.resolved_model)
 
 
 def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
@@ -94,12 +100,16 @@ def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) ->
         meter.model = ""  # The agent's own name for the same model is no switch.
     if event.model:
         meter.named_secondhand = event.secondhand
-    effects = select(meter, event.provider, event.model, event.model_id)
+    effects = select(meter, event.provider, event.model, event.model_id, min(event.at or now, now))
     return effects + (sizes.end_suspicion(meter, event.agent_size) if event.agent_size else [])
 
 
 def select(
-    meter: Meter, provider: str | None, model: str | None, model_id: str | None = None
+    meter: Meter,
+    provider: str | None,
+    model: str | None,
+    model_id: str | None = None,
+    at: datetime | None = None,
 ) -> list[Effect]:
     changed: dict[Literal["provider", "model"], str] = {}
     if provider and provider.casefold() != meter.provider.casefold():
@@ -114,19 +124,21 @@ def select(
     # Learning a name that was blank is no switch: the agent's size was about this model all along.
     if replaced := tuple(name for name in changed if getattr(meter, name)):
         sizes.suspect_current_size(meter, replaced)
+        evidence.note_switch(meter, at)
         meter.resolved_model, meter.fill_at_switch = "", meter.used
     meter.provider = changed.get("provider", meter.provider)
     if "model" in changed:
         meter.model, meter.model_id = changed["model"], model_id or ""
     meter.facts = Facts()
     _advance(meter, "provider_changed" if "provider" in changed else "model_changed")
-    return [LookUp(), Remember(meter.agent_size)] if meter.agent_size else [LookUp()]
+    return [LookUp(), *sizes.remember(meter)]
 
 
 def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
     """Take from a late event, or from a fork's origin, only what the meter lacks."""
     if not isinstance(known, events.Open | events.Configure | Meter):
         return []
+    agent = meter.agent
     if not isinstance(known, events.Configure):
         meter.agent = meter.agent or known.agent or ""
         meter.project = meter.project or known.project or ""
@@ -140,7 +152,10 @@ def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
         meter.named_secondhand = (
             known.named_secondhand if isinstance(known, Meter) else known.secondhand
         )
-    return select(meter, meter.provider or known.provider, meter.model or known.model, model_id)
+    effects = select(meter, meter.provider or known.provider, meter.model or known.model, model_id)
+    if not (isinstance(known, Meter) or meter.carried) and _is_of_present_model(meter, known):
+        meter.stated_point = meter.stated_point or known.compacts_at
+    return effects or ([LookUp()] if meter.agent != agent else [])
 
 
 def _merged(older: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
@@ -155,6 +170,7 @@ def inherit(meter: Meter, fork: Forked) -> list[Effect]:
     effects = _fill_blanks(meter, origin)
     if not meter.used and used and not meter.closed:
         meter.used, meter.fill_is_inherited = used, True
+        evidence.note_fork(meter)
     if meter.agent.casefold() in events.AGENTS_WHOSE_FORKS_INHERIT_COST and not meter.costs:
         meter.cost_counters = origin.cost_counters
     return effects
@@ -172,6 +188,7 @@ def _change_state(meter: Meter, event: events.State, now: datetime) -> list[Effe
         if not meter.reports_turns:
             meter.turn_fills = ()
         meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
+        evidence.note_turn(meter)
     if event.state != "idle" or meter.turn is None:
         return []
 

@@ -3,12 +3,14 @@
 It is stored as JSON, so a new field goes last, with a default, and a field is never renamed.
 """
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal
 
+from sessions_app.core.agents import Profile, profile_of
 from sessions_app.core.forecast import TurnsLeft, turns_left
 from sessions_app.core.ladder import Facts, Limit, decide
 
@@ -49,12 +51,40 @@ class Compacted:
     awaits_reading: bool = False
     is_news: bool = True
     """The fill has not risen since, so a report of a compaction may be of this one."""
+    automatic: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Carried:
+    """What the latest switch or fork brought along, which the present model has not accepted."""
+
+    fill: int | None = None
+    at: datetime | None = None
+    """When the switch was."""
+    models: tuple[str, ...] = ()
+    """The names of the model that was left."""
+    awaits_turn: bool = False
 
 
 @lru_cache(maxsize=4096)
-def _unread_limit(facts: Facts, override: int | None, agent: int | None) -> Limit:
-    """Every event asks for it, and it seldom changes."""
-    return decide(facts, override=override, agent=agent)
+def _unread_limit(
+    facts: Facts,
+    override: int | None,
+    agent: int | None,
+    shown_window: int | None,
+    stated_point: int | None,
+    *names: str,
+) -> tuple[Limit, float]:
+    """Every event asks for it, and it seldom changes. It holds up to the fill that comes second."""
+    limit = decide(
+        facts,
+        override=override,
+        agent=agent,
+        profile=profile_of(*names),
+        shown_window=shown_window,
+        stated_point=stated_point,
+    )
+    return limit, min([*limit.candidates.values(), limit.compacts_at or math.inf])
 
 
 @dataclass
@@ -111,6 +141,14 @@ class Meter:
     costed_at: datetime | None = None
     """The time of the newest reading that had a cost."""
 
+    accepted: int | None = None
+    """The largest prompt that the present model took. None until that is first judged."""
+    carried: Carried | None = None
+    shown_window: int | None = None
+    """The window that the agent gave away by where it compacted."""
+    stated_point: int | None = None
+    """Where the agent says that it will compact."""
+
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""
         twin = object.__new__(Meter)
@@ -124,11 +162,49 @@ class Meter:
         return "disconnected" if self.disconnected else self.activity
 
     @property
+    def profile(self) -> Profile:
+        return profile_of(self.agent, self.model, self.model_id, self.resolved_model)
+
+    @property
+    def largest_prompt(self) -> int:
+        if self.accepted is not None:
+            return self.accepted
+        # A restored run, or a meter stored before `accepted` was, has only its fill to go by.
+        return 0 if self.fill_at_switch or self.fill_is_inherited else self.used or 0
+
+    @property
     def limit(self) -> Limit:
-        limit = _unread_limit(self.facts, self.override, self.agent_size)
-        if self.used and limit.tokens and self.used > limit.tokens:
-            return decide(self.facts, override=self.override, agent=self.agent_size, used=self.used)
-        return limit
+        limit, holds_until = _unread_limit(
+            self.facts,
+            self.override,
+            self.agent_size,
+            self.shown_window,
+            self.stated_point,
+            self.agent,
+            self.model,
+            self.model_id,
+            self.resolved_model,
+        )
+        if (self.used or 0) <= holds_until and (self.accepted or 0) <= holds_until:
+            return limit
+        return decide(
+            self.facts,
+            override=self.override,
+            agent=self.agent_size,
+            used=self.used,
+            accepted=self.largest_prompt,
+            profile=self.profile,
+            shown_window=self.shown_window,
+            stated_point=self.stated_point,
+        )
+
+    @property
+    def tokens_left(self) -> int | None:
+        """Until the agent compacts or, failing that, until the limit."""
+        full_at = self.limit.full_at
+        if self.closed or self.used is None or full_at is None:
+            return None
+        return max(full_at - self.used, 0)
 
     @property
     def turns_left(self) -> TurnsLeft | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from sessions_app.core.effects import Effect, Remember, Verdict
+from sessions_app.core.ladder import disproves
 from sessions_app.core.meter import Meter, Suspicion
 from ullage.events import UsageUpdate
 
@@ -46,8 +47,15 @@ def end_suspicion(meter: Meter, size: int) -> list[Effect]:
 def _accept(meter: Meter, size: int) -> list[Effect]:
     if meter.agent_size == size:
         return []
+    if meter.agent_size:
+        meter.stated_point = None  # It was said of another window.
     meter.agent_size = size
-    return [Remember(size)]
+    return remember(meter)
+
+
+def remember(meter: Meter) -> list[Effect]:
+    size = meter.agent_size
+    return [Remember(size)] if size and not disproves(meter.accepted or 0, size) else []
 
 
 def _drop(meter: Meter, reading: UsageUpdate, size: int, reason: str) -> list[Effect]:

@@ -10,7 +10,7 @@ Invariants:
 from dataclasses import replace
 from datetime import datetime
 
-from sessions_app.core import growth, running_cost, sizes
+from sessions_app.core import evidence, growth, running_cost, sizes
 from sessions_app.core.effects import Effect, LookUp, ModelInUse, Superseded, Verdict
 from sessions_app.core.ladder import Facts, decide
 from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
@@ -81,7 +81,8 @@ def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effe
     if reading.size:
         effects += sizes.judge_size(meter, reading, reading.size)
     meter.read_from = ""
-    return effects + _resolve_model(meter, reading.resolved_model) + _set_fill(meter, reading.used)
+    effects += _resolve_model(meter, reading.resolved_model)
+    return effects + evidence.note_reading(meter, reading) + _set_fill(meter, reading.used)
 
 
 def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[Effect]:
@@ -92,13 +93,15 @@ def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[
         return [Superseded()]
     meter.read_at, meter.read_from = newest(request, meter.read_at, now), request.request
     fill = request.fill or request.input + request.output
-    return _resolve_model(meter, request.model) + _set_fill(meter, fill)
+    effects = _resolve_model(meter, request.model)
+    return effects + evidence.note_request(meter, request, fill) + _set_fill(meter, fill)
 
 
 def _resolve_model(meter: Meter, resolved: str | None) -> list[Effect]:
     ran_on_selected_model = meter.turn is None or meter.turn.began_after_switch
     if not (resolved and ran_on_selected_model) or resolved == meter.resolved_model:
         return []
+    evidence.note_resolved(meter, resolved)
     meter.resolved_model = resolved
     return [LookUp()]
 
@@ -116,11 +119,23 @@ def _set_fill(meter: Meter, used: int) -> list[Effect]:
 
 
 def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
+    uncounted = Compacted(0, event.before, event.after, automatic=event.automatic)
+    before = event.before
+    effects: list[Effect] = [uncounted]
     if is_older(event, meter.read_at, now):
-        return [Superseded(), Compacted(0, event.before, event.after)]
-    meter.disconnected = False
-    if meter.closed:
-        return [Compacted(0, event.before, event.after)]
+        effects.insert(0, Superseded())
+    elif meter.closed:
+        meter.disconnected = False
+    else:
+        meter.disconnected = False
+        effects = _count_compaction(meter, event, now)
+        before = meter.compacted.before if meter.compacted else None
+    if event.automatic:
+        effects += evidence.note_automatic_compaction(meter, before, event.at or now)
+    return effects
+
+
+def _count_compaction(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
     effects = growth.report(meter, event)
     if event.after is not None:
         meter.read_at = newest(event, meter.read_at, now)

@@ -21,8 +21,11 @@ def warnings(meter: Meter, conduct: ServerConduct) -> dict[str, str]:
         )
     if (own := meter.limit.full_at) and own != limit and own * AT_THE_LIMIT <= used:
         found[COMPACTS_SOON] = (
-            f"The fill is at {used / own:.0%} of the {own:,} tokens that the agent assumes, so it "
-            "will compact soon, although more is served."
+            f"The context holds {used:,} tokens and the agent compacts at about {own:,}, so it "
+            "will compact soon."
+            if meter.limit.point
+            else f"The fill is at {used / own:.0%} of the {own:,} tokens that the agent assumes, "
+            "so it will compact soon, although more is served."
         )
     if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used:
         found["may be cut"] = (

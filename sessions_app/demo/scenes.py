@@ -69,7 +69,7 @@ class Actor:
     def _call_model(self) -> None:
         if self.used >= self.compacts_at:
             before, self.used = self.used, self.used // 5
-            self.reporter.compaction(self.project, before, self.used)
+            self.reporter.compaction(self.project, before, self.used, automatic=True)
         cached = self.used
         self.used += round(self.growth * self.luck.uniform(0.3, 1.7))
         output = (self.used - cached) // 4
@@ -130,17 +130,17 @@ async def start_demo() -> None:
     finished = Actor("changelog", "ci-runner", "codex", "openai", "gpt-5-mini", None, 21_000, 900, 250_000)
     steady = [
         Actor("data-import", "ci-runner", "opencode", "acme", "acme-chat", None, 12_000, 300, 60_000),
-        Actor("docs-site", "workstation", "gemini", "google", "gemini-2.5-pro", 1_048_576, 310_000, 4_000, 950_000),
-        Actor("mobile-app", "workstation", "codex", "openai", "gpt-5", 258_400, 150_000, 1_500, 245_000),
+        Actor("docs-site", "workstation", "gemini", "google", "gemini-2.5-pro", 1_048_576, 310_000, 4_000, 524_000),
+        Actor("mobile-app", "workstation", "codex", "openai", "gpt-5", 258_400, 150_000, 1_500, 244_000),
         Actor("infra", "workstation", "opencode", "gpu-box", "gemma-3", 98_304, 41_000, 700, 92_000, 0.3),
-        Actor("flaky-tests", "ci-runner", "claude", *opus, 200_000, 176_000, 1_700, 193_000),
-        Actor("web-app", "laptop", "claude", *opus, 200_000, 132_000, 900, 190_000, 0.7),
-        Actor("explore", "laptop", "claude", *haiku, 200_000, 18_000, 1_200, 150_000, parent="web-app"),
-        Actor("review", "laptop", "claude", *haiku, 200_000, 52_000, 600, 150_000, parent="web-app"),
+        Actor("flaky-tests", "ci-runner", "claude", *opus, 200_000, 151_000, 500, 167_000),
+        Actor("web-app", "laptop", "claude", *opus, 200_000, 112_000, 900, 167_000, 0.7),
+        Actor("explore", "laptop", "claude", *haiku, 200_000, 18_000, 1_200, 167_000, parent="web-app"),
+        Actor("review", "laptop", "claude", *haiku, 200_000, 52_000, 600, 167_000, parent="web-app"),
         Actor("billing-api", "laptop", "goose", "ollama", "qwen3:8b", GUESS, 3_300, 25, 4_040),
     ]
-    switched = Actor("search-index", "laptop", "goose", "gpu-box", "glm-4.5-air", GUESS, 9_000, 400, 29_000)
-    corrected = Actor("checkout", "laptop", "goose", "gpu-box", "qwen3-coder", GUESS, 98_000, 900, 120_000)
+    switched = Actor("search-index", "laptop", "goose", "gpu-box", "glm-4.5-air", GUESS, 9_000, 400, 26_000)
+    corrected = Actor("checkout", "laptop", "goose", "gpu-box", "qwen3-coder", GUESS, 78_000, 900, 102_000)
     # fmt: on
     cast = [finished, *steady, switched, corrected]
     reporters = {source: Reporter(source=source) for source in {actor.source for actor in cast}}

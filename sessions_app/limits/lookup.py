@@ -10,6 +10,7 @@ from django.db.models import F
 
 from sessions_app.core.ladder import Facts
 from sessions_app.limits import cache, catalog
+from sessions_app.limits.points import ObservedPoints, Points
 from sessions_app.models import (
     LimitEntry,
     LimitWait,
@@ -45,6 +46,7 @@ def known_facts(
     remembered: int | None = None,
     resolved_model: str = "",
     pending: bool = False,
+    compaction_points: Points = (),
 ) -> Facts:
     listed = None
     if not (provider and provider.self_hosted):
@@ -63,6 +65,7 @@ def known_facts(
         upper_bound=entry.unloaded,
         served_last_seen=entry.served_at if entry.unloaded or entry.failures else None,
         pending=pending,
+        compaction_points=compaction_points,
     )
 
 
@@ -81,12 +84,13 @@ class Lookup:
     """Serves one transaction, reading each thing once and writing at `save`."""
 
     def __init__(self, now: datetime, loaded_sessions: Callable[[], list[Session]]) -> None:
+        self.points = ObservedPoints()
         self._loaded_sessions = loaded_sessions
         self._now = now
         self._providers = ProviderNames()
         self._entries: dict[tuple[int, str], LimitEntry | None] = {}
         self._memory: dict[_MemoryKey, int | None] = {}
-        self._learned: dict[_MemoryKey, int] = {}
+        self._learned: dict[_MemoryKey, int | None] = {}
         self._waits: list[LimitWait] = []
         self._hits: Counter[int] = Counter()
         self._in_use: set[int] = set()
@@ -130,11 +134,16 @@ class Lookup:
             remembered=meter.facts.remembered if meter.agent_size else self._recall(session),
             resolved_model=meter.resolved_model,
             pending=pending,
+            compaction_points=self.points.of(session),
         )
 
     def remember(self, session: Session, size: int) -> None:
         if (key := _memory_key(session)) and self._recall(session) != size:
             self._memory[key] = self._learned[key] = size
+
+    def forget(self, session: Session, size: int) -> None:
+        if (key := _memory_key(session)) and self._recall(session) == size:
+            self._memory[key] = self._learned[key] = None
 
     def note_use(self, session: Session) -> None:
         facts = session.meter.facts
@@ -153,13 +162,11 @@ class Lookup:
         wanted = bool(self._waits)
         self.settle()
         for (user_id, agent, provider, model), tokens in self._learned.items():
-            RememberedLimit.objects.update_or_create(
-                user_id=user_id,
-                agent=agent,
-                provider=provider,
-                model=model,
-                defaults={"tokens": tokens},
-            )
+            key = {"user_id": user_id, "agent": agent, "provider": provider, "model": model}
+            if tokens:
+                RememberedLimit.objects.update_or_create(**key, defaults={"tokens": tokens})
+            else:
+                RememberedLimit.objects.filter(**key).delete()
         for entry_id, hits in sorted(self._hits.items()):
             LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
         return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted

@@ -1,7 +1,13 @@
 from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, Destination
 from sessions_app.models.invitations import Invitation
 from sessions_app.models.ledger import Budget, Charge, Claim, Request, Tally, Turn
-from sessions_app.models.limits import LimitChange, LimitEntry, LimitWait, RememberedLimit
+from sessions_app.models.limits import (
+    LimitChange,
+    LimitEntry,
+    LimitWait,
+    ObservedPoint,
+    RememberedLimit,
+)
 from sessions_app.models.prices import Price
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session
@@ -24,6 +30,7 @@ __all__ = [
     "LimitChange",
     "LimitEntry",
     "LimitWait",
+    "ObservedPoint",
     "Override",
     "Price",
     "Process",

@@ -85,3 +85,21 @@ class RememberedLimit(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent} {self.model}: {self.tokens:,}"
+
+
+class ObservedPoint(models.Model):
+    """The fill at which a user's agent last compacted by itself, with one size of window."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    agent = models.CharField(max_length=MAX_NAME_LENGTH, help_text="Its canonical name.")
+    window = models.PositiveIntegerField()
+    tokens = models.PositiveIntegerField()
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "agent", "window"], name="one_observed_point")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent}: {self.tokens:,} of {self.window:,}"

@@ -199,6 +199,7 @@ class Compaction(models.Model):
     before = models.PositiveIntegerField(null=True)
     after = models.PositiveIntegerField(null=True)
     inferred = models.BooleanField(default=False, help_text="From a sharp fall in the fill.")
+    automatic = models.BooleanField(null=True, help_text="The agent's own doing. Null if unsaid.")
 
     def __str__(self) -> str:
         return f"{self.before} to {self.after}"

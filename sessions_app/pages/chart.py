@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 _DAY = 86400
@@ -25,7 +25,10 @@ class Mark:
 
 
 class Chart:
-    def __init__(self, points: list[Point], marks: list[Mark]) -> None:
+    def __init__(
+        self, points: list[Point], marks: list[Mark], compacts_at: int | None = None
+    ) -> None:
+        self._compacts_at = compacts_at
         self._points = points
         self._marks = marks
         self._start = points[0].at
@@ -33,7 +36,7 @@ class Chart:
         # A little room on the right, so that the newest reading has some width.
         self._span = max(span, timedelta(seconds=1)) * 1.04
         # An earlier, far larger limit runs off the top instead of flattening the line.
-        peak = max(points[-1].limit or 0, *(point.used or 0 for point in points), 1)
+        peak = max(points[-1].limit or compacts_at or 0, *(point.used or 0 for point in points), 1)
         peak = max([peak, *(p.limit for p in points if p.limit and p.limit <= 4 * peak)])
         self._step = round_step(peak / 4)
         self._top = peak * 1.12
@@ -55,6 +58,16 @@ class Chart:
     def limit_label(self) -> dict[str, object] | None:
         limit = self._points[-1].limit
         return {"y": self._y(limit), "tokens": limit} if limit else None
+
+    @property
+    def compaction_line(self) -> dict[str, object] | None:
+        """Only the present point is known, so it reaches back as far as the present limit."""
+        if not self._compacts_at:
+            return None
+        limit = self._points[-1].limit
+        *_, first = takewhile(lambda point: point.limit == limit, reversed(self._points))
+        tokens = self._compacts_at
+        return {"x": self._x(first.at), "y": self._y(tokens), "tokens": tokens}
 
     @property
     def token_ticks(self) -> list[dict[str, object]]:

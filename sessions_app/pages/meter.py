@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sessions_app.core.disputes import explain
+from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Limit
 from sessions_app.core.warnings import COMPACTS_SOON, warnings
 from sessions_app.limits.lookup import conduct_of
@@ -12,6 +13,12 @@ from ullage import meter_text
 BANDS = meter_text.BANDS
 NEAR_LIMIT = 0.9
 
+_POINT_ORIGINS = {
+    "agent": "as the agent says",
+    "observed": "where this user's agent last did with this window",
+    "habit": "as this agent does by default",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Gauge:
@@ -20,13 +27,23 @@ class Gauge:
     sentences: list[str]
     warnings: dict[str, str] = field(default_factory=dict)
     readings: tuple[int, ...] = ()
+    tokens_left: int | None = None
+    turns_left: TurnsLeft | None = None
 
     @classmethod
     def of(cls, session: Session) -> "Gauge":
         meter, conduct = session.meter, conduct_of(session)
         limit = meter.limit
         sentences = explain(limit, meter.used, conduct)
-        return cls(meter.used, limit, sentences, warnings(meter, conduct), meter.trend)
+        return cls(
+            meter.used,
+            limit,
+            sentences,
+            warnings(meter, conduct),
+            meter.trend,
+            meter.tokens_left,
+            meter.turns_left,
+        )
 
     @property
     def harm(self) -> tuple[str, str] | None:
@@ -62,8 +79,43 @@ class Gauge:
         return f"{min(share, 1):.2%}"
 
     @property
+    def mark(self) -> str:
+        """Where on the bar the agent compacts."""
+        point, tokens = self.limit.compacts_at, self.limit.tokens
+        return f"{point / tokens:.2%}" if point and tokens else ""
+
+    @property
+    def point_note(self) -> str:
+        point = self.limit.point
+        return (
+            f"Compacts at about {point.tokens:,}, {_POINT_ORIGINS[point.origin]}" if point else ""
+        )
+
+    @property
     def band(self) -> str:
-        return meter_text.band(self.percent or 0)
+        full_at = self.limit.full_at
+        return meter_text.band(meter_text.percent_of(self.used or 0, full_at) if full_at else 0)
+
+    @property
+    def stops_early(self) -> bool:
+        """The agent compacts before the limit."""
+        return self.limit.full_at != self.limit.tokens
+
+    @property
+    def turns_help(self) -> bool:
+        left = self.turns_left
+        return left is not None and not meter_text.is_too_wide(left.low, left.high)
+
+    @property
+    def left(self) -> str:
+        turns = (self.turns_left.low, self.turns_left.high) if self.turns_left else ()
+        return meter_text.what_is_left(self.tokens_left, *turns)
+
+    @property
+    def left_note(self) -> str:
+        left, end = self.turns_left, "the agent compacts" if self.stops_early else "the limit"
+        turns = f", likely {meter_text.turns(left.low, left.high)}" if left else ""
+        return f"{self.tokens_left or 0:,} tokens until {end}{turns}"
 
     @property
     def room(self) -> int:
@@ -76,7 +128,9 @@ class Gauge:
     @property
     def other_figure(self) -> tuple[str, int] | None:
         """The side of a dispute that is not in force."""
-        if set(self.limit.disputes) <= {"overfull"}:
+        if (contested := self.limit.contested) and contested != self.limit.origin:
+            return contested, self.limit.candidates[contested]
+        if set(self.limit.disputes) <= {"overfull", "disproved"}:
             return None
         sides = [(o, t) for o, t in self.limit.candidates.items() if t != self.limit.tokens]
         return next(((o, t) for o, t in sides if o in ("agent", "served", "advertised")), None)

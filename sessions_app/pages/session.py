@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from sessions_app.core.ladder import Origin
+from sessions_app.core.ladder import Objection, Origin
 from sessions_app.models import Session
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 from sessions_app.pages.meter import Gauge
@@ -31,9 +31,16 @@ RUNGS: dict[Origin, str] = {
     "served": "What the running server enforces",
     "agent": "What the agent reports for this model",
     "remembered": "What this agent last reported for it",
+    "stock": "What this agent is known to give this model. It has not said so itself",
     "advertised": "The model's stated ceiling",
     "catalog": "From the offline table of hosted models",
     "assumed": "This server's default",
+}
+_OBJECTIONS: dict[Objection, str] = {
+    "disproved": "The model accepted a larger prompt",
+    "outgrown": "This session has outgrown it",
+    "fallback": "Only what this agent assumes for a model that it does not know",
+    "compacted_sooner": "This session compacted as it does with another window",
 }
 
 
@@ -54,6 +61,7 @@ class SessionPage(LivePage):
         if session is None:
             return {}
         gauge = Gauge.of(session)
+        objections = {o: _OBJECTIONS[why] for o, why in gauge.limit.objections.items()}
         context = {
             **usage_context(session),
             "session": session,
@@ -62,7 +70,10 @@ class SessionPage(LivePage):
             "costs": list(session.meter.costs.items()),
             "entry": None if session.meter.closed else session.limit_entry,
             "chart": chart_of(session),
-            "rungs": [(o, meaning, gauge.limit.candidates.get(o)) for o, meaning in RUNGS.items()],
+            "rungs": [
+                (o, meaning, gauge.limit.candidates.get(o), objections.get(o))
+                for o, meaning in RUNGS.items()
+            ],
             "corrections": session.corrections.select_related("provider").order_by("-pk")[
                 :CORRECTIONS_SHOWN
             ],

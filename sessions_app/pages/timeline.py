@@ -30,7 +30,7 @@ def chart_of(session: Session) -> Chart | None:
         kind, label = (
             ("inferred", "Fell, as if compacted,")
             if compaction.inferred
-            else ("compaction", "Compacted")
+            else ("compaction", "Compacted by itself" if compaction.automatic else "Compacted")
         )
         sizes = (
             f" {word} {n:,}"
@@ -48,8 +48,9 @@ def chart_of(session: Session) -> Chart | None:
         used = points[place - 1].used if place else None
         points.insert(place, Point(correction.at, used, correction.tokens))
     # An event that arrived just before a correction may have been applied just after it.
-    points[-1] = Point(points[-1].at, points[-1].used, session.meter.limit.tokens)
-    return Chart(points, marks)
+    limit = session.meter.limit
+    points[-1] = Point(points[-1].at, points[-1].used, limit.tokens)
+    return Chart(points, marks, limit.compacts_at)
 
 
 def _readings(session: Session) -> list[Point]:

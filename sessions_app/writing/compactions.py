@@ -11,7 +11,12 @@ SAME_WITHIN = timedelta(seconds=30)
 
 
 def record(session: Session, compacted: Compacted, at: datetime) -> None:
-    figures = {"before": compacted.before, "after": compacted.after, "inferred": compacted.inferred}
+    figures = {
+        "before": compacted.before,
+        "after": compacted.after,
+        "inferred": compacted.inferred,
+        "automatic": compacted.automatic,
+    }
     rows = Compaction.objects.filter(session=session.pk)
     if compacted.number:
         same = rows.filter(number=compacted.number)

@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
-from sessions_app.core.effects import Effect, LookUp, ModelInUse, Remember, Verdict
+from sessions_app.core.agents import canonical
+from sessions_app.core.effects import (
+    CompactedItself,
+    Effect,
+    Forget,
+    LookUp,
+    ModelInUse,
+    Remember,
+    Verdict,
+)
 from sessions_app.core.meter import Compacted, Meter
 from sessions_app.core.server_events import LookedUp, ServerEvent
 from sessions_app.core.transition import transition
 from sessions_app.limits.lookup import Lookup
+from sessions_app.limits.points import Points, owner_of
 from sessions_app.models import Correction, Session
 from sessions_app.writing import compactions
 from sessions_app.writing.unit_of_work import UnitOfWork
@@ -48,14 +59,37 @@ class MeterWriter:
                     self.tell(session, LookedUp(self.limits.resolve(session)))
                 case Remember(size):
                     self.limits.remember(session, size)
+                case Forget(size):
+                    self.limits.forget(session, size)
+                case CompactedItself(window, fill):
+                    self._give_points(session, self.limits.points.learn(session, window, fill, at))
                 case Compacted():
                     compactions.record(session, effect, at)
                 case Verdict():
                     self._corrections.append(_correction(session, effect, at, subject))
 
     def save(self) -> None:
+        self._share_points()
         Correction.objects.bulk_create(self._corrections)
         self._work.changes.wants_probe |= self.limits.save()
+
+    def _share_points(self) -> None:
+        """What one session has shown holds for its agent's other live sessions too."""
+        if not (owners := self.limits.points.changed):
+            return
+        live = Session.objects.open().recent().filter(user_id__in={user for user, _ in owners})
+        rows = live.values_list("pk", "user_id", "agent")
+        self._work.sessions.by_id(
+            pk for pk, user, name in rows if (user, canonical(name)) in owners
+        )
+        for session in self._work.sessions.loaded():
+            if owner_of(session) in owners:
+                self._give_points(session, self.limits.points.of(session))
+
+    def _give_points(self, session: Session, points: Points) -> None:
+        meter = session.meter
+        if not meter.closed and points != meter.facts.compaction_points:
+            self.tell(session, LookedUp(replace(meter.facts, compaction_points=points)))
 
 
 @contextmanager

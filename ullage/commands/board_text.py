@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ullage.json_fields import Json
-from ullage.meter_text import agent_label, band, bar, money, percent_of, rough, turns
+from ullage.meter_text import agent_label, band, bar, money, percent_of, rough, what_is_left
 
 _COLOURS = {"critical": "bold red", "high": "red", "raised": "yellow", "normal": "green"}
 _STATES = {"waiting": "bold yellow", "disconnected": "red", "working": ""}
@@ -39,16 +39,22 @@ def show(board: Json) -> None:
     for row in rows:
         table.add_row(*(row[name] for name in widths))
     console.print(table)
+    if any(session.get("compacts_at") for session in board["items"]):
+        console.print("┃ marks where the agent compacts.", style="dim")
     if board["more"]:
         console.print(f"And {board['more']:,} more.")
 
 
 def _cells(session: Json, nested: bool) -> dict[str, Text]:
     used, limit, left = session["used"], session["limit"], session["turns_left"]
+    # An older server sends neither.
+    point, room = session.get("compacts_at"), session.get("tokens_left")
     context = Text()
     if used is not None and limit["tokens"]:
         percent = percent_of(used, limit["tokens"])
-        context = Text(f"{bar(used / limit['tokens'], 8)} {percent:>3}%", _COLOURS[band(percent)])
+        drawn = bar(used / limit["tokens"], 8, point and point / limit["tokens"])
+        full_at = used + room if room else point or limit["tokens"]
+        context = Text(f"{drawn} {percent:>3}%", _COLOURS[band(percent_of(used, full_at))])
     return {
         "Session": _plain(
             "└ " * nested + session["label"] + " (fork)" * bool(session["forked_from"]), 22
@@ -59,7 +65,7 @@ def _cells(session: Json, nested: bool) -> dict[str, Text]:
         "Context": context,
         "Tokens": Text(" / ".join("–" if n is None else rough(n) for n in (used, limit["tokens"]))),
         "Limit": Text(limit["origin"] + " ⚠" * bool(limit["disputed"] or session["warnings"])),
-        "Left": Text(turns(left["low"], left["high"]) if left else ""),
+        "Left": Text(what_is_left(room, left["low"], left["high"]) if left else what_is_left(room)),
         "Cost": _plain(_cost(session["cost"])),
         "Updated": Text(_age(session["read_at"] or session["updated_at"]), "dim"),
     }

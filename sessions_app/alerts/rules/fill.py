@@ -1,10 +1,11 @@
-"""A context is nearly full."""
+"""A context is nearly full, or its agent is about to compact it."""
 
 from sessions_app.alerts.writer import AlertWriter
 from sessions_app.core.growth import alternates
+from sessions_app.core.meter import Meter
 from sessions_app.models import AlertKind
 from sessions_app.writing.changes import Changes, MeterStep
-from ullage.meter_text import percent_of, turns
+from ullage.meter_text import is_too_wide, percent_of, rough, turns
 
 REARM_POINTS = 15
 """With no compaction, the fill must be this far below the rule, so that wavering alerts once."""
@@ -34,9 +35,22 @@ def _judge(step: MeterStep, alerts: AlertWriter) -> None:
             alerts.rearm(session, AlertKind.FILL)
     # While a probe is awaited, the limit is a guess that is about to be corrected.
     elif alerts.is_due(session, AlertKind.FILL, meter, at) and not meter.facts.pending:
-        whose = "" if window == limit.tokens else " that the agent assumes"
-        left = meter.turns_left
-        outlook = f", with {turns(left.low, left.high)} left" if left else ""
-        text = f"{meter.used:,} of the {window:,} tokens{whose}{outlook}."
-        what = f"is {percent}% full"
+        what, text = _words(meter, meter.used, window)
         alerts.sound(session, AlertKind.FILL, what, text, meter.compactions, meter)
+
+
+def _words(meter: Meter, used: int, full_at: int) -> tuple[str, str]:
+    limit, left, percent = meter.limit, meter.turns_left, percent_of(used, full_at)
+    helps = left and not is_too_wide(left.low, left.high)
+    outlook = f", with {turns(left.low, left.high)} left" if left and helps else ""
+    if full_at == limit.tokens:
+        return f"is {percent}% full", f"{used:,} of the {full_at:,} tokens{outlook}."
+    # The meter's percent is of the limit, so a second percent would seem to contradict it.
+    what = f"is {rough(full_at - used)} tokens from compacting"
+    share = (
+        f" of {limit.tokens:,} tokens ({percent_of(used, limit.tokens)}%)"
+        if limit.tokens
+        else " tokens"
+    )
+    text = f"{used:,}{share}{outlook}. The agent compacts at about {full_at:,}."
+    return what if used < full_at else "is about to compact", text
