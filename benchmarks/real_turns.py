@@ -26,7 +26,7 @@ CLAUDE_CODES_WINDOW = 200_000
 AIM = 0.87
 """Above the 80% promised, because other people's sessions will differ."""
 FOLDS = 10
-TUNINGS = [Tuning(*n) for n in product((1.7, 2.5, 3.5), (0.8, 1.0, 1.2), (0, 0.3, 0.6), (0, 4))]
+TUNINGS = [Tuning(*n) for n in product((1.0, 1.2, 1.4), (1.2, 1.5, 1.8), (0, 4, 8))]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ FEWEST_TURNS = 4
 TURNS_KEPT = 21
 RECENT_TURNS = 3
 MOST_TURNS_LEFT = 999
-SPREAD = 2.5
+SPREAD = 1.7
 """Standard errors on either side."""
 DRIFT = 0.15
 """Allowance for a change of pace, which past turns cannot show."""
@@ -26,15 +26,14 @@ class TurnsLeft:
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
-    """What `benchmarks/forecast.py` fits. All but `spread` matter only where growth is uneven."""
+    """What `benchmarks/real_turns.py` fits. None of it matters where growth is even."""
 
-    spread: float = SPREAD
-    widest: float = 1.0
-    """The most that the range reaches to either side, on a log scale."""
-    lean: float = 0.3
-    """How much further the low end reaches, since one large turn can use up all the room."""
-    typical_turns: int = 4
-    """How many typical turns are averaged in with the session's own."""
+    most_above: float = 1.2
+    """How far the range may reach above the estimate, on a log scale."""
+    most_below: float = 1.5
+    """Further, since one large turn can use up all the room."""
+    typical_turns: int = 8
+    """How many typical turns, at most, are averaged in with the session's own."""
 
 
 TUNING = Tuning()
@@ -54,14 +53,13 @@ def turns_left(
     room, count = limit - used, len(growths)
     scatter = math.sqrt(sum((growth - pace) ** 2 for growth in growths) / (count - 1))
     # The pace is estimated from few turns, and the turns to come will scatter around it.
-    error = scatter / pace * math.sqrt(1 / count + 1 / max(room / pace, 1))
-    doubt = min(tuning.spread * error / tuning.widest, 1)
+    doubt = SPREAD * scatter / pace * math.sqrt(1 / count + 1 / max(room / pace, 1))
     # The less a session's own turns say, the more it is taken to be like other sessions.
-    typical, weight = min(TYPICAL_GROWTH, limit * TYPICAL_SHARE), doubt * tuning.typical_turns
+    typical = min(TYPICAL_GROWTH, limit * TYPICAL_SHARE)
+    weight = min(doubt, 1) * tuning.typical_turns
     pace = (pace * count + typical * weight) / (count + weight)
-    reach = math.hypot(doubt * tuning.widest, DRIFT)
     # Being warned too early costs less than too late, so a quickening counts at once.
-    fastest = max(pace, fmean(growths[-RECENT_TURNS:]))
-    low = room / fastest / math.exp(reach + doubt * tuning.lean)
-    high = room / pace * math.exp(reach)
+    fastest, reach = max(pace, fmean(growths[-RECENT_TURNS:])), math.hypot(doubt, DRIFT)
+    low = room / fastest / math.exp(min(reach, tuning.most_below))
+    high = room / pace * math.exp(min(reach, tuning.most_above))
     return TurnsLeft(min(int(low), MOST_TURNS_LEFT), min(int(high), MOST_TURNS_LEFT))

@@ -67,7 +67,9 @@ class Carried:
 
 
 @lru_cache(maxsize=4096)
-def _unread_limit(
+def _decided(
+    used: int | None,
+    accepted: int,
     facts: Facts,
     override: int | None,
     agent: int | None,
@@ -75,11 +77,13 @@ def _unread_limit(
     stated_point: int | None,
     *names: str,
 ) -> tuple[Limit, float]:
-    """Every event asks for it, and it seldom changes. It holds up to the fill that comes second."""
+    """Every event asks for it, more than once. Second comes the least of the figures in it."""
     limit = decide(
         facts,
         override=override,
         agent=agent,
+        used=used,
+        accepted=accepted,
         profile=profile_of(*names),
         shown_window=shown_window,
         stated_point=stated_point,
@@ -174,29 +178,13 @@ class Meter:
 
     @property
     def limit(self) -> Limit:
-        limit, holds_until = _unread_limit(
-            self.facts,
-            self.override,
-            self.agent_size,
-            self.shown_window,
-            self.stated_point,
-            self.agent,
-            self.model,
-            self.model_id,
-            self.resolved_model,
-        )
-        if (self.used or 0) <= holds_until and (self.accepted or 0) <= holds_until:
+        known = (self.facts, self.override, self.agent_size, self.shown_window, self.stated_point)
+        names = (self.agent, self.model, self.model_id, self.resolved_model)
+        # The fill changes with each event, but matters only once it has passed some figure.
+        limit, least = _decided(None, 0, *known, *names)
+        if (self.used or 0) <= least and (self.accepted or 0) <= least:
             return limit
-        return decide(
-            self.facts,
-            override=self.override,
-            agent=self.agent_size,
-            used=self.used,
-            accepted=self.largest_prompt,
-            profile=self.profile,
-            shown_window=self.shown_window,
-            stated_point=self.stated_point,
-        )
+        return _decided(self.used, self.largest_prompt, *known, *names)[0]
 
     @property
     def tokens_left(self) -> int | None:

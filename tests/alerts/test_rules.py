@@ -132,7 +132,8 @@ def test_an_agent_that_assumes_less_than_is_served_is_warned_by_its_own_figure(
     session = api.settled()
     assert (session["limit"]["tokens"], session["turns_left"]) == (258_400, {"low": 0, "high": 0})
     assert "it will compact soon" in session["warnings"][0]
-    assert (raised("fill"), api.get("/board")["summary"]["near"]) == (["s is 98% full"], 1)
+    assert raised("fill") == ["s is 2K tokens from compacting"]
+    assert api.get("/board")["summary"]["near"] == 1
 
 
 def test_a_destination_gets_only_the_kinds_that_it_asks_for(ledger):

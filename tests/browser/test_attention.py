@@ -85,3 +85,17 @@ def test_renaming_archiving_and_deleting(page, api):
     page.get_by_role("button", name="Delete").click()
     expect(page.get_by_role("heading", name="Connect your first agent")).to_be_visible()
     assert api.spent() == (0, 0)
+
+
+def test_the_meter_marks_where_the_agent_compacts_and_counts_to_it(page, api):
+    api.send(event("open", agent="claude-code", model="claude-opus-4-5"))
+    api.send(*(reading(used) for used in (30_000, 31_000, 58_000, 60_000)))
+    row = page.locator("#list tbody tr")
+    expect(row.locator(".left")).to_contain_text("107K tokens")
+    expect(row.locator(".bar .point")).to_have_attribute("x1", "83.50%")
+    api.send(reading(166_000))
+    expect(row.locator(".left")).to_contain_text("<1 turn")
+    expect(row.locator(".share.critical")).to_have_text("83%")
+    names(page).click()
+    expect(page.locator("#head")).to_contain_text("Compacts at about 167,000")
+    expect(page.locator("#chart")).to_contain_text("compacts at 167,000")

@@ -79,3 +79,10 @@ def test_doctor_sees_a_proxy_without_websockets_a_spool_and_unwatched_transcript
         ".codex/sessions. Run `ullage watch`",
     ):
         assert finding in said
+
+
+def test_status_marks_where_the_agent_compacts(server, api):
+    api.send(event("open", agent="claude-code"), reading(50_000, 200_000))
+    *_, row, legend = server.run("status").stdout.splitlines()
+    assert "██░░░░┃░ 25% 50K / 200K agent 117K tokens" in " ".join(row.split())
+    assert legend == "┃ marks where the agent compacts."

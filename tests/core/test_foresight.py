@@ -1,7 +1,8 @@
 import pytest
 
+from benchmarks import real_turns
 from benchmarks.forecast import SHAPES, simulate
-from sessions_app.core.forecast import TurnsLeft
+from sessions_app.core.forecast import TurnsLeft, turns_left
 from sessions_app.core.ladder import Facts
 from sessions_app.core.meter import Compacted
 from sessions_app.core.server_events import LookedUp
@@ -65,6 +66,24 @@ def test_the_range_mostly_holds_on_uneven_growth_without_being_wide():
     held, _, width = simulate(SHAPES["Uneven (log-normal, σ 0.8)"], 100)
     assert held > 0.85
     assert width < 3.5
+
+
+def test_a_few_small_uneven_turns_do_not_promise_hundreds_more():
+    left = turns_left([47_778, 47_907, 48_221, 49_686], 49_686, 167_000)
+    assert left.low < 10 < left.high < 100
+
+
+def test_the_benchmark_scores_each_turn_against_the_turns_that_followed():
+    steady = {"agent": "claude-code", "model": "claude-opus-4-5", "agent_size": None}
+    steady |= {"fills": list(range(102_000, 163_000, 10_000)), "auto_compacted": True}
+    early = steady | {"fills": steady["fills"][:4], "ended_at": 135_000}
+    stretches = [steady | {"ended_at": 167_000}, early, early]
+    by_habit, observed = (
+        real_turns.score(real_turns.until_compaction(stretches, learning=learning))
+        for learning in (False, True)
+    )
+    assert (by_habit.forecasts, by_habit.held, by_habit.sooner) == (6, 4 / 6, 2 / 6)
+    assert observed.held == 5 / 6
 
 
 @pytest.mark.parametrize(

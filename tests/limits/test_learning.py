@@ -1,0 +1,77 @@
+"""What one session shows of an agent, and what later sessions make of it."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from sessions_app.models import Alert
+from tests.support import event, reading
+
+
+def opened(name="s", agent="claude-code", model="claude-opus-4-5", **fields):
+    return event("open", name, agent=agent, provider="anthropic", model=model, **fields)
+
+
+def compacted(name, before, days_ago, automatic=True):
+    at = (timezone.now() - timedelta(days=days_ago)).isoformat()
+    return opened(name, at=at), event("compaction", name, before=before, automatic=automatic, at=at)
+
+
+def point(api, name="s"):
+    session = api.session(name)
+    return session["compacts_at"], session["compacts_at_origin"]
+
+
+def test_the_newest_automatic_compaction_holds_for_that_users_agent_and_window(
+    api, api_for, member
+):
+    other = api_for(member)
+    api.send(opened("live", "@agentclientprotocol/claude-agent-acp"))
+    assert point(api, "live") == (167_000, "habit")
+
+    api.send(*compacted("newer", 155_000, 2))
+    api.send(*compacted("older", 171_000, 9), *compacted("asked", 90_000, 1, automatic=False))
+    api.send(opened(), opened("long", model="claude-opus-4-7"), opened("else", "opencode"))
+    other.send(opened("theirs"))
+
+    assert point(api) == point(api, "live") == (155_000, "observed")
+    assert (point(api, "long"), point(api, "else")) == ((967_000, "habit"), (None, None))
+    assert point(other, "theirs") == (167_000, "habit")
+    assert [api.items("compactions", n)[0]["automatic"] for n in ("newer", "asked")] == [
+        True,
+        False,
+    ]
+
+
+def test_senders_that_name_no_agent_learn_only_for_themselves(api):
+    api.send(reading(800, 1_000), reading(5, 1_000, "other"))
+    api.send(event("compaction", after=100, automatic=True), event("configure", limit=990))
+    assert (point(api), point(api, "other")) == ((800, "observed"), (None, None))
+
+
+@pytest.mark.parametrize("disproved_in", ["s", "next"])
+def test_a_disproved_size_is_not_remembered_for_later_sessions(api, disproved_in):
+    model = "claude-opus-4-7"
+    api.send(opened(model=model), reading(9_000, 200_000))
+    api.send(opened("next", model=model))
+    assert api.session("next")["limit"]["origin"] == "remembered"
+
+    api.send(reading(360_000, session=disproved_in))
+    api.send(opened("later", model=model))
+    limits = [api.session(name)["limit"] for name in (disproved_in, "later")]
+    assert [(one["tokens"], one["disputed"]) for one in limits] == [(10**6, True), (10**6, False)]
+
+
+def test_the_alert_and_the_board_warn_before_claude_code_compacts(api):
+    api.send(opened(project="shop"), reading(150_000))
+    assert (Alert.objects.count(), api.get("/board")["summary"]["near"]) == (0, 0)
+
+    api.send(reading(152_000))
+    alert = Alert.objects.get()
+    assert alert.title == "shop is 15K tokens from compacting"
+    assert alert.text.startswith(
+        "152,000 of 200,000 tokens (76%). The agent compacts at about 167,000."
+    )
+    assert api.get("/board")["summary"]["near"] == 1
+    assert "will compact soon" in api.session()["warnings"][0]
