@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from django.conf import settings
 from django.db.models import F
@@ -162,7 +163,12 @@ class Lookup:
         wanted = bool(self._waits)
         self.settle()
         for (user_id, agent, provider, model), tokens in self._learned.items():
-            key = {"user_id": user_id, "agent": agent, "provider": provider, "model": model}
+            key: dict[str, Any] = {
+                "user_id": user_id,
+                "agent": agent,
+                "provider": provider,
+                "model": model,
+            }
             if tokens:
                 RememberedLimit.objects.update_or_create(**key, defaults={"tokens": tokens})
             else:

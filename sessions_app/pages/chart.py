@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 _DAY = 86400
 _MOST_TICKS = 5
+_LABEL_HEIGHT = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +67,9 @@ class Chart:
             return None
         limit = self._points[-1].limit
         *_, first = takewhile(lambda point: point.limit == limit, reversed(self._points))
-        tokens = self._compacts_at
-        return {"x": self._x(first.at), "y": self._y(tokens), "tokens": tokens}
+        tokens, y = self._compacts_at, self._y(self._compacts_at)
+        is_crowded = limit is not None and y - self._y(limit) < _LABEL_HEIGHT
+        return {"x": self._x(first.at), "y": y, "tokens": tokens, "is_crowded": is_crowded}
 
     @property
     def token_ticks(self) -> list[dict[str, object]]:

@@ -15,8 +15,8 @@ NEAR_LIMIT = 0.9
 
 _POINT_ORIGINS = {
     "agent": "as the agent says",
-    "observed": "where this user's agent last did with this window",
-    "habit": "as this agent does by default",
+    "observed": "where this agent last did",
+    "habit": "this agent's default",
 }
 
 

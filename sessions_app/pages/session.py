@@ -31,7 +31,7 @@ RUNGS: dict[Origin, str] = {
     "served": "What the running server enforces",
     "agent": "What the agent reports for this model",
     "remembered": "What this agent last reported for it",
-    "stock": "What this agent is known to give this model. It has not said so itself",
+    "stock": "What this agent is known to give this model",
     "advertised": "The model's stated ceiling",
     "catalog": "From the offline table of hosted models",
     "assumed": "This server's default",
