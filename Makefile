@@ -6,29 +6,29 @@ BIN := $(VENV)/bin
 
 .PHONY: install run test lint bench
 
-install: .venv/installed
+install: $(VENV)/installed
 
-.venv/runnable: pyproject.toml constraints.txt
+$(VENV)/runnable: pyproject.toml $(CONSTRAINTS)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ullage needs Python 3.11 or newer: try make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable .
 	@touch $@
 
-.venv/installed: .venv/runnable
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(VENV)/installed: $(VENV)/runnable
+	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev]'
 	@touch $@
 
-run: .venv/runnable
+run: $(VENV)/runnable
 	@exec $(BIN)/ullage serve $(ARGS)
 
 test: install
 	scripts/loopback-only $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
-bench: .venv/runnable
+bench: $(VENV)/runnable
 	scripts/loopback-only $(BIN)/python -m benchmarks $(ARGS)
 
 # Loading the settings creates a data folder, so the checks get one of their own.
-lint: export ULLAGE_HOME := $(CURDIR)/.venv/lint-home
+lint: export ULLAGE_HOME := $(abspath $(VENV))/lint-home
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

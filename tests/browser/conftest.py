@@ -8,7 +8,7 @@ expect.set_options(timeout=15_000)
 
 @pytest.fixture(scope="package")
 def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 

@@ -20,6 +20,9 @@ RULES = {
     # The themes differ in their colours alone.
     "dark": {"runOnly": ["color-contrast", "link-in-text-block"]},
 }
+# A colour that is still changing to the other theme has no contrast to speak of.
+END_TRANSITIONS = """document.getAnimations()
+    .filter((one) => one instanceof CSSTransition).forEach((one) => one.finish())"""
 OPEN_EVERY_RECIPE = """document.querySelectorAll(".recipes details")
     .forEach((one) => (one.open = true))"""
 
@@ -30,6 +33,7 @@ def faults(page):
     for width, (theme, rules) in product((1440, 1024, 390), RULES.items()):
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 900})
+        page.evaluate(END_TRANSITIONS)
         violations = page.evaluate(FIND_VIOLATIONS, rules)
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         found += [

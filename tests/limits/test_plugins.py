@@ -3,6 +3,7 @@ import sys
 
 from sessions_app.models import LimitEntry, Provider
 from tests.support import event, eventually
+from tests.support.processes import from_scratch
 
 PROJECT = """
 [build-system]
@@ -68,6 +69,7 @@ def test_an_installed_package_adds_probes_and_bad_ones_harm_nothing(
     unstarted_server, api_for, admin, mock_provider, tmp_path
 ):
     server, api = unstarted_server, api_for(admin)
+    server.launch = from_scratch  # Only a new interpreter reads PYTHONPATH.
     server.env["PYTHONPATH"] = install_plugin(tmp_path)
     server.env["ULLAGE_PROBES"] = "dotted=acme_probes.Acme"
     server.start()

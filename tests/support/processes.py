@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 
 from tests.support import ULLAGE
 
@@ -54,6 +55,7 @@ def _run_ullage(arguments, env, folder, stdout, stderr):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(folder)
+    sys.dont_write_bytecode = False  # Or every process compiles Ullage anew.
     for number, path in enumerate((stdout, stderr), 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     signal.signal(signal.SIGINT, signal.default_int_handler)
