@@ -8,7 +8,16 @@ from django.views.generic import RedirectView
 
 from sessions_app.api import api, metrics
 from sessions_app.ingest import otlp
-from sessions_app.views import accounts, alerts, connect, members, providers, sessions, usage
+from sessions_app.views import (
+    accounts,
+    alerts,
+    connect,
+    members,
+    prices,
+    providers,
+    sessions,
+    usage,
+)
 
 api_urls = api.urls
 for route in api_urls[0]:
@@ -21,6 +30,7 @@ urlpatterns = [
     path("sessions/<int:pk>/archive/", sessions.archive, name="session-archive"),
     path("sessions/<int:pk>/delete/", sessions.delete, name="session-delete"),
     path("usage/", usage.usage, name="usage"),
+    path("prices/", prices.prices, name="prices"),
     path("alerts/", alerts.alerts, name="alerts"),
     path("alerts/rules/", alerts.save_rules, name="alert-rules"),
     path("alerts/destinations/", alerts.add_destination, name="destination-add"),

@@ -56,6 +56,12 @@ def what_is_left(tokens: int | None, low: int | None = None, high: int | None = 
     return "" if tokens is None else f"{rough(tokens)} token{'s' * (tokens != 1)}"
 
 
+def cost_text(amounts: dict[str, Decimal], *, partial: bool, estimated: bool = False) -> str:
+    """Currencies side by side. ≥ marks a cost that leaves something out, and ≈ an estimate."""
+    text = " + ".join(money(amount, currency) for currency, amount in sorted(amounts.items()))
+    return ("≥ " if partial else "≈ " if estimated else "") + text
+
+
 def money(amount: Decimal, currency: str) -> str:
     text = f"{amount:,.2f}" if amount >= Decimal("0.1") or not amount else f"{amount:.3f}"
     return f"${text}" if currency == "USD" else f"{text} {currency}"

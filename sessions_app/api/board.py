@@ -11,11 +11,14 @@ from sessions_app.api import auth
 from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
 from sessions_app.ingest.auth import token_of
+from sessions_app.ledger.doubles import suspected_double
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages.board import Board, Filters
 from ullage.events import Name
+
+CHECKED_FOR_DOUBLES = 20
 
 router = Router(tags=["board"])
 
@@ -49,7 +52,7 @@ class BoardOut(BaseModel):
                 {
                     **board.counts(),
                     "cost_today": costs,
-                    "unpriced_today": bool(today.unpriced_models),
+                    "unpriced_today": today.cost_is_partial,
                 }
             ),
             items=[SessionOut.of(session, subagents) for session in sessions],
@@ -67,6 +70,8 @@ class SenderOut(BaseModel):
     """From this source, as are the next two."""
     on_board: int
     archived: int
+    maybe_doubled: list[str] = []
+    """The pages of the user's latest sessions, from any source, whose calls may count twice."""
 
 
 @router.get("/board", auth=auth.READ, response=BoardOut)
@@ -80,7 +85,10 @@ def sender(request: HttpRequest, source: Name = "") -> SenderOut:
     """What the server knows of this token, and of its user's sessions from a source."""
     token = token_of(request)
     sessions = Session.objects.filter(user=token.user, source=source or token.name)
+    latest = Session.objects.filter(user=token.user).recent().order_by("-updated_at")
+    doubled = (one for one in latest[:CHECKED_FOR_DOUBLES] if suspected_double(one))
     return SenderOut(
+        maybe_doubled=[one.get_absolute_url() for one in doubled],
         user=token.user.username,
         token=token.name,
         scope=token.scope,

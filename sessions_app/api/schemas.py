@@ -39,6 +39,10 @@ class CostOut(BaseModel):
     currency: str | None
     unpriced_models: list[str]
     reported_by_currency: dict[str, str | None]
+    total: dict[str, str | None] = {}
+    """By currency, its own part of every report: estimates, and what reported costs add to them."""
+    lower_bound: bool = False
+    """`total` leaves something out."""
 
 
 class SessionUsageOut(BaseModel):
@@ -46,7 +50,7 @@ class SessionUsageOut(BaseModel):
     inherited: Counts
     nested: Counts
     unattributed: Counts
-    """The part of `own` that only a saved run vouches for."""
+    """The part of `own` that only a sum vouches for, and no request."""
     lower_bound: bool
 
 
@@ -148,7 +152,9 @@ class SessionOut(BaseModel):
             budget=BudgetOut.of(standing(session, subagents)),
             cost=CostOut(
                 estimated=exact(totals.estimated),
-                unpriced_models=sorted(model or "unknown" for model in totals.unpriced),
+                unpriced_models=sorted({model or "unknown" for model in totals.unpriced_models}),
+                total={name: exact(cost) for name, cost in sorted(totals.costs.items())},
+                lower_bound=totals.cost_is_partial,
                 reported=exact(meter.cost),
                 currency=meter.currency or (None if totals.estimated is None else "USD"),
                 reported_by_currency={name: exact(cost) for name, cost in meter.costs.items()},
@@ -188,11 +194,16 @@ class RequestOut(BaseModel):
     restored: bool
     lower_bound: bool = False
     cost: str | None
+    cache_write_1h: int = 0
+    web_searches: int = 0
+    tier: str | None = None
+    region: str | None = None
 
     @classmethod
     def of(cls, row: Request) -> Self:
-        names = {"request": row.key, "provider": row.provider or None, "model": row.model or None}
-        return cls.model_validate({**vars(row), **names, "cost": exact(row.estimated)})
+        names = {name: vars(row)[name] or None for name in ("provider", "model", "tier", "region")}
+        figures = {"request": row.key, "cost": exact(row.estimated)}
+        return cls.model_validate(vars(row) | names | figures)
 
 
 class CompactionOut(BaseModel):

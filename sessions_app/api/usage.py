@@ -53,6 +53,7 @@ class Qualities(BaseModel):
     unattributed: Counts
     lower_bound: bool
     cache_hit_rate: float | None = None
+    cost_lower_bound: bool = False
 
     @classmethod
     def of(cls, line: Line, **more: object) -> Self:
@@ -61,6 +62,7 @@ class Qualities(BaseModel):
             "unpriced_models": sorted(line.unpriced_models),
             "unattributed": line.unattributed,
             "lower_bound": line.lower_bound,
+            "cost_lower_bound": line.cost_is_partial,
             "cache_hit_rate": line.cache_hit_rate,
         }
         return cls.model_validate(qualities | more)

@@ -95,13 +95,23 @@ def _is_of_present_model(meter: Meter, event: events.Open | events.Configure) ->
 def _name(meter: Meter, event: events.Open | events.Configure, now: datetime) -> list[Effect]:
     if event.secondhand and meter.model:
         if not meter.named_secondhand or is_older(event, meter.read_at, now):
-            return []
+            return _complete(meter, event) if meter.named_secondhand else []
     elif event.model and meter.named_secondhand and event.model != meter.model:
         meter.model = ""  # The agent's own name for the same model is no switch.
     if event.model:
         meter.named_secondhand = event.secondhand
     effects = select(meter, event.provider, event.model, event.model_id, min(event.at or now, now))
     return effects + (sizes.end_suspicion(meter, event.agent_size) if event.agent_size else [])
+
+
+def _complete(meter: Meter, event: events.Open | events.Configure) -> list[Effect]:
+    """Older records of the present model may know its provider and window, where a log did not."""
+    if meter.carried or not (event.model and _is_of_present_model(meter, event)):
+        return []
+    effects = select(meter, meter.provider or event.provider, None)
+    if event.agent_size and not meter.agent_size:
+        effects += sizes.end_suspicion(meter, event.agent_size)
+    return effects
 
 
 def select(

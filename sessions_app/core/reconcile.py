@@ -160,7 +160,7 @@ class _Reconciler:
             counted[rise.currency] = max(counted[rise.currency] - rise.amount, 0)
             self._add_money(rise.id, (rise.at, REPORT), extra, rise.currency)
         if not is_covered:
-            reported_by = max(report.at for report in (*rises, *usage)) + LAG
+            reported_by = max([rises[-1].at, *(report.at for report in usage)]) + LAG
             self._bill(one for one in spent if one.at <= reported_by)
 
     def _end_of(self, counter: Counter) -> Moment:

@@ -37,7 +37,7 @@ class Accounts:
 
         stretches = session.claims.exclude(since=None)
         reaching = stretches.filter(Q(until=None) | Q(until__gte=changed_at), model="")
-        changed_at = min([changed_at, *reaching.values_list("since", flat=True)])
+        changed_at = min([changed_at, *filter(None, reaching.values_list("since", flat=True))])
         self.read_from, self.sure_from = self._window(changed_at)
         """What is decided for times before `sure_from` rests on too little to be used."""
         recent = Q(at__gte=self.read_from)
@@ -47,9 +47,8 @@ class Accounts:
 
         claims = list(stretches.filter(since__gte=self.sure_from).order_by("since", "model"))
         turns, charges = session.turns.filter(recent), session.charges.filter(recent)
-        self.rows = {
-            id_of(row): row for row in (*turns.order_by("pk"), *charges.order_by("pk"), *claims)
-        }
+        own: list[Turn | Claim | Charge] = [*turns.order_by("pk"), *charges.order_by("pk"), *claims]
+        self.rows = {id_of(row): row for row in own}
         self.accounts = core.Accounts(
             list(self._spends(has_counters=bool(claims))),
             self._marks(recent) if len(self.rows) > len(claims) else [],

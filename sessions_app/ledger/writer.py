@@ -72,7 +72,8 @@ class LedgerWriter:
         for row in self.rows.held(session.requests.filter(blank, restored=False)):
             with self.rows.editing(row):
                 fill_blanks(row, labels)
-        for other in (*session.turns.filter(blank), *session.charges.filter(blank)):
+        others: list[Turn | Charge] = [*session.turns.filter(blank), *session.charges.filter(blank)]
+        for other in others:
             with self._editing(other):
                 fill_blanks(other, labels)
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import F
 
 from sessions_app.core.ladder import Facts
-from sessions_app.limits import cache, catalog
+from sessions_app.limits import cache, catalog, loaded_tables
 from sessions_app.limits.points import ObservedPoints, Points
 from sessions_app.models import (
     LimitEntry,
@@ -78,6 +78,7 @@ class ProviderNames:
 
     @cached_property
     def _providers(self) -> dict[str, Provider]:
+        loaded_tables.refresh()
         return providers_by_name()
 
 

@@ -1,9 +1,13 @@
+import math
 from datetime import date
 from functools import partial
 
 import click
 
-from sessions_app.ledger import audit
+from sessions_app.jobs import repricing
+from sessions_app.ledger import audit, price_state
+from sessions_app.ledger.pricing import Pricing
+from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Session
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
@@ -13,7 +17,10 @@ SESSIONS_PER_STEP = 20
 
 @click.command()
 def verify() -> None:
-    """Check that every session's stored totals equal a recount from its rows."""
+    """Check that every session's stored tokens and costs equal a recount from its rows."""
+    if (percent := price_state.progress()) is not None:
+        click.echo(f"History is {percent}% repriced. Finishing that first.", err=True)
+        repricing.catch_up(math.inf)
     ids = list(Session.objects.order_by("pk").values_list("pk", flat=True))
     steps = [
         partial(_check_sessions, ids[start : start + SESSIONS_PER_STEP])
@@ -32,10 +39,11 @@ def verify() -> None:
 
 
 def _check_sessions(ids: list[int], work: UnitOfWork) -> list[str]:
+    pricing = Pricing(ProviderNames().find)
     return [
         f"session {session.pk} ({session.name!a}): {problem}"
         for session in work.sessions.by_id(ids).values()
-        for problem in audit.discrepancies(session)
+        for problem in audit.discrepancies(session, pricing)
     ]
 
 

@@ -6,6 +6,7 @@ from sessions_app.limits import cache, survey
 from sessions_app.limits.lookup import providers_by_name
 from sessions_app.limits.report import provider_reports
 from sessions_app.management.base import echo_table, validate
+from sessions_app.management.prices import reprice_history
 from sessions_app.models import Provider
 from ullage.probes import registry, runner
 
@@ -27,6 +28,7 @@ def add(name: str, url: str, kind: str, aliases: tuple[str, ...], key_env: str) 
     validate(new)
     new.save()
     click.echo(f"Registered {new.name}.")
+    reprice_history()
 
 
 @provider.command("list")
@@ -83,6 +85,7 @@ def remove(name: str) -> None:
     found = _find(name)
     found.delete()
     click.echo(f"Removed {found.name}.")
+    reprice_history()
 
 
 def _find(name: str) -> Provider:

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from sessions_app.core.ledger import PICO
+from sessions_app.ledger import price_state
 from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
 from sessions_app.ledger.top_sessions import top_sessions
 from sessions_app.models import Session
@@ -84,6 +85,10 @@ class Spending:
             for name, was in then.items()
             if was
         }
+
+    @cached_property
+    def repriced(self) -> int | None:
+        return price_state.progress()
 
     @property
     def unpriced(self) -> list[str]:

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from sessions_app.ledger.report import Line
+from sessions_app.models import Session
 from ullage import meter_text
 
 DASH = "–"
@@ -13,11 +14,22 @@ def money(amount: Decimal | None, currency: str) -> str:
 
 
 def costs(line: Line) -> str:
-    """Currencies side by side. Usage with no price makes it a floor, and is never free."""
-    text = " + ".join(money(amount, currency) for currency, amount in sorted(line.costs.items()))
-    if line.unpriced_models:
-        return f"≥ {text}" if text else "unpriced"
-    return text or DASH
+    """Usage with no price makes it a floor, and is never free."""
+    if not line.costs:
+        return "unpriced" if line.has_unpriced else DASH
+    return meter_text.cost_text(line.costs, partial=line.cost_is_partial)
+
+
+def own_cost(session: Session) -> str:
+    """Its part of every report or, if its subagents account for it all, what the agent said."""
+    totals, meter = session.totals, session.meter
+    if totals.costs:
+        partial = totals.cost_is_partial
+        estimated = totals.estimated is not None
+        return meter_text.cost_text(totals.costs, partial=partial, estimated=estimated)
+    if meter.cost is None and totals.unpriced_models:
+        return "unpriced"
+    return money(meter.cost, meter.currency)
 
 
 def percent(share: float | None) -> str:

@@ -6,10 +6,12 @@ from typing import Any
 from django.db.models import F, Window
 from django.db.models.functions import Lag
 
-from sessions_app.ledger import budgets
+from sessions_app.ledger import budgets, price_state
+from sessions_app.ledger.doubles import suspected_double
 from sessions_app.ledger.family import Subagents, inherited, relatives_of
 from sessions_app.models import Session
 from sessions_app.pages.meter import Gauge
+from ullage.meter_text import cost_text
 
 REQUESTS_SHOWN = 15
 JUMPS_SHOWN = 5
@@ -35,11 +37,15 @@ def usage_context(session: Session) -> dict[str, Any]:
     if below:
         figures.append(("Nested", subagents.usage(session)))
     family = _family_tree(session)
+    costs, is_partial = subagents.cost(session), subagents.cost_is_partial(session)
     return {
         "totals": totals,
         "figures": figures,
-        "unpriced": sorted(model or "an unnamed model" for model in totals.unpriced),
-        "family_costs": list(subagents.cost(session).items()) if below else [],
+        "unpriced": sorted(model or "an unnamed model" for model in totals.unpriced_models),
+        "cost_is_partial": is_partial,
+        "family_cost": cost_text(costs, partial=is_partial) if below and costs else "",
+        "repriced": price_state.progress(),
+        "double": suspected_double(session),
         "standing": budgets.standing(session, subagents),
         "stop": budgets.reason_to_stop(session),
         "requests": session.requests.order_by("-at", "-position")[:REQUESTS_SHOWN],

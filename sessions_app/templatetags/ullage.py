@@ -31,6 +31,7 @@ compact = register.filter(meter_text.compact)
 
 money = register.filter(text.money)
 costs = register.filter(text.costs)
+own_cost = register.filter(text.own_cost)
 percent = register.filter(text.percent)
 rough = register.filter(meter_text.rough)
 

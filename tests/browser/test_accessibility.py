@@ -82,7 +82,7 @@ def test_no_page_has_a_serious_fault_light_or_dark_empty_or_full_wide_or_on_a_ph
             page.evaluate(OPEN_EVERY_RECIPE)
             found.extend(faults(page))
 
-    lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/")
+    lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/", "/prices/")
     visit(*lists)
     provider = f"/providers/{register(a=4_096).row.pk}/"
     fill_with_every_kind_of_session(api)

@@ -81,7 +81,7 @@ def test_reports_take_one_cost_for_each_family_and_keep_currencies_apart(ledger)
     ledger.send(cost(70, "b"), event("open", "b1", parent="b"))
     ledger.send(request("r", 1_000_000, "b1", output=0, model="gpt-4o"))
     ledger.send(cost(900, "c", "credits"), event("open", "d1", parent="d"), cost(0.25, "d1"))
-    assert ledger.report().total.costs == {"USD": Decimal("7.75"), "credits": 900}
+    assert ledger.report().total.costs == {"USD": Decimal("75.25"), "credits": 900}
     assert ledger.total().requests == 1
 
 

@@ -8,7 +8,16 @@ from rich.table import Table
 from rich.text import Text
 
 from ullage.json_fields import Json
-from ullage.meter_text import agent_label, band, bar, money, percent_of, rough, what_is_left
+from ullage.meter_text import (
+    agent_label,
+    band,
+    bar,
+    cost_text,
+    money,
+    percent_of,
+    rough,
+    what_is_left,
+)
 
 _COLOURS = {"critical": "bold red", "high": "red", "raised": "yellow", "normal": "green"}
 _STATES = {"waiting": "bold yellow", "disconnected": "red", "working": ""}
@@ -72,10 +81,11 @@ def _cells(session: Json, nested: bool) -> dict[str, Text]:
 
 
 def _cost(cost: Json) -> str:
-    if cost["estimated"]:
-        return (
-            f"{'≥' if cost['unpriced_models'] else '≈'} {money(Decimal(cost['estimated']), 'USD')}"
-        )
+    # An older server gives no total.
+    if total := cost.get("total", {"USD": cost["estimated"]} if cost["estimated"] else {}):
+        is_partial = bool(cost.get("lower_bound") or cost["unpriced_models"])
+        amounts = {currency: Decimal(amount) for currency, amount in total.items()}
+        return cost_text(amounts, partial=is_partial, estimated=bool(cost["estimated"]))
     if cost["reported"]:
         return money(Decimal(cost["reported"]), cost["currency"])
     return "unpriced" if cost["unpriced_models"] else "–"

@@ -61,6 +61,7 @@ def examine() -> Iterator[Finding]:
     else:
         yield from _sending(address, sender)
         yield from _showing(sender, source)
+        yield from _doubled(address, sender)
     yield from _on_this_machine()
 
 
@@ -104,6 +105,15 @@ def _showing(sender: Json, source: str) -> Iterator[Finding]:
             "note",
             f"No session has come from {source}. "
             "Start the agent through `ullage tap`, or see the Connect page.",
+        )
+
+
+def _doubled(address: Address, sender: Json) -> Iterator[Finding]:
+    if pages := sender.get("maybe_doubled"):
+        yield Finding(
+            "note",
+            "Some calls may be counted twice: two sources report equal calls with no id in common. "
+            f"Keep one source for that agent. See {address.url}{pages[0]}",
         )
 
 

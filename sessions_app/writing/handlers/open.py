@@ -20,6 +20,8 @@ def handle(event: Open, arrival: Arrival, writers: Writers) -> Applied:
         writers.sessions.get(submission.key(name), arrival.at) if name else None
         for name in (event.parent, event.forked_from)
     )
+    if event.secondhand and session.parent_id:
+        parent = None  # A fork's records may hold a copy of its origin's subagent.
     relations.check(writers, session, parent, origin)
 
     take_meter(event, arrival, writers, meter, effects)

@@ -1,0 +1,61 @@
+"""Noticing two accounts that look like the same calls, but that nothing proves to be."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import F, Q
+
+from sessions_app.models import Request, Session, Turn
+
+LOOKED_AT = 20
+LOOKED_BACK = timedelta(hours=1)
+APART = timedelta(minutes=2)
+FEWEST_TOKENS = 1_000
+"""Smaller calls are often equal by chance."""
+_TURN = "turn"
+
+
+class _Entry(NamedTuple):
+    session: int
+    at: datetime
+    tokens: int
+    """A request's, or the fill as a turn ended, which is that of its last request."""
+    reporter: str
+
+
+def suspected_double(session: Session) -> Session | None:
+    """The session, perhaps this one, in which another reporter has calls just like its latest."""
+    if not session.totals.own.tokens:
+        return None
+    own = _entries(Q(session=session), LOOKED_AT)
+    if not own:
+        return None
+    last = max(entry.at for entry in own)
+    own = [entry for entry in own if entry.at >= last - LOOKED_BACK]
+    near = Q(at__range=(min(entry.at for entry in own) - APART, last + APART))
+    sizes = {entry.tokens for entry in own}
+    others = _entries(near & Q(user=session.user_id, size__in=sizes), LOOKED_AT * 10)
+    pairs = {(one, other.session) for one in own for other in others if _are_alike(one, other)}
+    for pk, matched in Counter(pk for _, pk in pairs).most_common(1):
+        if matched >= min(2, len(own)):
+            return session if pk == session.pk else Session.objects.filter(pk=pk).first()
+    return None
+
+
+def _entries(chosen: Q, newest: int) -> list[_Entry]:
+    chosen &= Q(size__gte=FEWEST_TOKENS)
+    requests = Request.objects.annotate(size=F("input") + F("output")).filter(chosen)
+    turns = Turn.objects.annotate(size=F("used")).filter(chosen, requests=1)
+    columns = ("session", "at", "size")
+    return [
+        *map(_Entry._make, requests.order_by("-at").values_list(*columns, "reporter")[:newest]),
+        *(_Entry(*row, _TURN) for row in turns.order_by("-at").values_list(*columns)[:newest]),
+    ]
+
+
+def _are_alike(one: _Entry, other: _Entry) -> bool:
+    if one.session == other.session and _TURN in (one.reporter, other.reporter):
+        return False  # Within a session, turns are set against requests.
+    by_two = one.reporter != other.reporter and all((one.reporter, other.reporter))
+    return by_two and one.tokens == other.tokens and abs(one.at - other.at) <= APART
