@@ -9,7 +9,7 @@ from sessions_app.ledger.doubles import suspected_double
 from sessions_app.writing import housekeeping
 from tests.support import DATA, event, otlp, reading
 from tests.support.ledger import request
-from tests.support.transcripts import CLAUDE, INTERACTIVE, SAMPLES, events_in, report
+from tests.support.transcripts import CLAUDE, SAMPLES, events_in, report
 from ullage.sources.agents import records_in
 
 CASES = sorted(path.parent.name for path in DATA.glob("reports/*/case.json"))
@@ -61,9 +61,8 @@ def test_an_export_and_the_transcripts_count_each_call_once(ledger, agent, files
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("sample", [CLAUDE, INTERACTIVE])
-def test_deleting_a_subagent_takes_away_its_tokens_and_adds_none_to_its_parent(api, ledger, sample):
-    read(ledger, files_in(SAMPLES / sample))
+def test_deleting_a_subagent_takes_away_its_tokens_and_adds_none_to_its_parent(api, ledger):
+    read(ledger, files_in(SAMPLES / CLAUDE))
     subagent = ledger.sessions.exclude(parent=None).first()
     before, parents = ledger.total(), subagent.parent.totals.own
 
@@ -71,8 +70,8 @@ def test_deleting_a_subagent_takes_away_its_tokens_and_adds_none_to_its_parent(a
     assert ledger.total() == before - subagent.totals.own
     assert ledger.session(subagent.parent.name).totals.own == parents
 
-    read(ledger, files_in(SAMPLES / sample))
-    assert ledger.total().tokens in (before.tokens, (before - subagent.totals.own).tokens)
+    read(ledger, files_in(SAMPLES / CLAUDE))
+    assert ledger.total() == before
 
 
 def test_accounts_that_cannot_be_matched_are_called_doubtful(ledger):

@@ -8,6 +8,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from sessions_app.core.ledger import Counts
+from sessions_app.jobs.repricing import catch_up
 from sessions_app.ledger import budgets
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Budget, Price
@@ -74,8 +75,6 @@ def test_turn_usage_is_priced_or_called_unpriced(ledger):
 
 @pytest.mark.django_db(transaction=True)
 def test_an_admins_price_reaches_turn_usage(api):
-    from sessions_app.jobs.repricing import catch_up
-
     api.send(event("open", model="ours"), state("idle", 1, usage={"input": 10**6, "output": 0}))
     before = api.session()["cost"]
     assert (before["total"], before["lower_bound"], before["unpriced_models"]) == (
