@@ -19,7 +19,8 @@ UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 GLOBAL = re.compile(rf"(?:{UUID}:subagent:)?({UUID})")
 CLAUDE_SUBAGENT = re.compile(r"a(?:[a-z_]+-)?[0-9a-f]{6,16}")
 GUESSED_MODELS = ("claude-sonnet-4-6", "claude-opus-4-6")
-"""The watcher used to send its guess at their windows as if it were the agent's word."""
+GUESSED_WINDOW = 1_000_000
+"""The watcher used to send it for those models after an advisor's reply, as the agent's word."""
 
 
 def table(apps: Any, schema_editor: Any, name: str) -> Any:
@@ -100,13 +101,15 @@ def _keep_stated_counts(turns: list[Any]) -> None:
 
 def forget_guessed_windows(apps: Any, schema_editor: Any) -> None:
     sessions, remembered = (table(apps, schema_editor, n) for n in ("Session", "RememberedLimit"))
-    remembered.filter(agent="claude-code", model__in=GUESSED_MODELS).delete()
+    remembered.filter(agent="claude-code", model__in=GUESSED_MODELS, tokens=GUESSED_WINDOW).delete()
     guessed = sessions.filter(agent="claude-code", model__in=GUESSED_MODELS)
     for pk, text in list(guessed.values_list("pk", "stored_meter")):
         if (meter := json.loads(text)).get("named_secondhand"):
-            meter["agent_size"] = meter["facts"]["remembered"] = None
-            changed = {"stored_meter": json.dumps(meter), "agent_size": None}
-            sessions.filter(pk=pk).update(**changed, version=F("version") + 1)
+            for holder, name in ((meter, "agent_size"), (meter["facts"], "remembered")):
+                if holder[name] == GUESSED_WINDOW:
+                    holder[name] = None
+                    changed = {"stored_meter": json.dumps(meter), "agent_size": meter["agent_size"]}
+                    sessions.filter(pk=pk).update(**changed, version=F("version") + 1)
 
 
 class Migration(migrations.Migration):

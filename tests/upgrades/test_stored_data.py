@@ -4,6 +4,7 @@ import gzip
 import json
 import sqlite3
 import subprocess
+import sys
 import tarfile
 from contextlib import closing
 from datetime import UTC, datetime
@@ -38,6 +39,17 @@ def run_sql(file, statement, *values):
     with closing(sqlite3.connect(file)) as database, database:
         database.row_factory = sqlite3.Row
         return [dict(row) for row in database.execute(statement, values)]
+
+
+def rows_in(file, table):
+    rows = run_sql(file, f"SELECT * FROM {table} ORDER BY id")
+    for row in rows:
+        row["updated_at"] = row["version"] = None
+        if "stored_totals" in row:
+            row["stored_totals"] = totals = json.loads(row["stored_totals"])
+            # Each row of usage says that now.
+            totals["turns_counted"] = totals["charges_counted"] = None
+    return rows
 
 
 def assert_says_what_it_said(api, version):
@@ -102,17 +114,16 @@ def test_a_database_with_alerts_and_traces_opens_whole(upgraded, way):
 
 
 def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path):
-    upgraded("0004").run("verify").check_returncode()
+    server = upgraded("0004")
+    migrate = [sys.executable, DATA.parents[1] / "manage.py", "migrate"]
+    subprocess.run(migrate, env=server.env, check=True, capture_output=True)
 
     before = unpacked("0004", tmp_path / "before.sqlite3")
     ours = "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'sessions_app_%'"
     tables = [table["name"] for table in run_sql(before, ours)]
     assert len(tables) == 26
     for table in tables:
-        then, now = (
-            [row | {"updated_at": None} for row in run_sql(file, f"SELECT * FROM {table}")]
-            for file in (before, tmp_path / "old.sqlite3")
-        )
+        then, now = (rows_in(file, table) for file in (before, tmp_path / "old.sqlite3"))
         assert kept_of(now, then) == then, table
 
 
