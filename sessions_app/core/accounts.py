@@ -51,6 +51,8 @@ class Rise(NamedTuple):
     used: int = 0
     """The fill that was reported with it."""
     whole_session: bool = False
+    rose_to: int | None = None
+    """Given where a turn with no rise has lost its readings, and was not free."""
 
 
 class ModelCount(NamedTuple):

@@ -10,6 +10,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from operator import attrgetter
 from typing import TypeVar
 
@@ -114,13 +115,21 @@ class _Reconciler:
         # By where they end, since a wide one may take in the shares of those before it.
         counters = [(self._end_of(counter), counter) for counter in self._accounts.counters]
         counters.sort(key=lambda pair: (pair[0], pair[1].since), reverse=True)
-        for turn in sorted(rises):
+        for turn, span in self._spans(rises).items():
             while counters and counters[-1][0] < self._bounds[turn + 1]:
                 self._count_counter(*counters.pop())
-            self._count_rises(turn, rises[turn], turns.get(turn, []))
+            self._count_rises(turn, span, rises[turn], turns.get(turn, []))
         while counters:
             self._count_counter(*counters.pop())
         return self._shares
+
+    def _spans(self, rises: dict[int, list[Rise]]) -> dict[int, list[Moment]]:
+        """A running cost that goes on from its last reading holds all that was spent since."""
+        spans = {turn: self._bounds[turn : turn + 2] for turn in sorted(rises)}
+        for turn, following in pairwise(spans):
+            if _goes_on(last := rises[turn][-1], rises[following][0]):
+                spans[turn][1] = spans[following][0] = min(spans[turn][1], (last.at + LAG, AFTER))
+        return spans
 
     def _by_turn(self, reports: Sequence[Report]) -> dict[int, list[Report]]:
         grouped = defaultdict(list)
@@ -143,9 +152,12 @@ class _Reconciler:
             names = (report.provider, report.model) if in_dollars else ("", "")
             self._add_tokens(report.id, (report.at, REPORT), left, *names)
 
-    def _count_rises(self, turn: int, rises: list[Rise], usage: list[TurnUsage]) -> None:
-        start, end = self._bounds[turn : turn + 2]
-        calls = total(one.counts for one in self._between(start, end) if one.own_call)
+    def _count_rises(
+        self, turn: int, span: list[Moment], rises: list[Rise], usage: list[TurnUsage]
+    ) -> None:
+        in_turn = self._between(*self._bounds[turn : turn + 2])
+        calls = total(one.counts for one in in_turn if one.own_call)
+        start, end = span
         if any(rise.whole_session for rise in rises):
             start = FIRST
         spent = [one for one in self._between(start, end) if not one.deleted]
@@ -223,6 +235,12 @@ class _Reconciler:
 
     def _bill(self, spent: Iterable[Spend]) -> None:
         self._shares.billed |= {one.id for one in spent if one.cost is None and not one.deleted}
+
+
+def _goes_on(before: Rise, rise: Rise) -> bool:
+    if before.rose_to is None or before.currency != rise.currency:
+        return False
+    return before.rose_to + rise.amount == rise.rose_to
 
 
 def _money(spent: Iterable[Spend], currency: str) -> int:

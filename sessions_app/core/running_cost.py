@@ -17,8 +17,10 @@ def count(meter: Meter, reading: events.Event, cost: events.Cost, now: datetime)
         return []
     meter.costed_at = newest(reading, last, now)
     previous = meter.cost_counters.get(cost.currency, Decimal(0))
-    restarted = cost.amount < previous
-    rise = cost.amount if restarted else cost.amount - previous
+    rise = cost.amount - previous
+    if rise < 0:
+        # It has restarted, unless it is the whole session's, restored from an older figure.
+        rise = Decimal(0) if cost.whole_session else cost.amount
     start_at(meter, cost)
     meter.currency = cost.currency
     meter.costs = {**meter.costs, cost.currency: meter.costs.get(cost.currency, 0) + rise}

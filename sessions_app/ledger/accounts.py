@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 
 from django.db.models import Exists, OuterRef, Q
@@ -21,6 +21,9 @@ BEGINNING = FIRST[0]
 MARKS_LOOKED_BACK = 24
 _MARGIN = 4
 """Turns. A change can move the end of the one before, and the first one read may be cut short."""
+_GAPS_CROSSED = 3
+_LOSES_READINGS = "claude-code"
+"""Its status line spools nothing, and it gives every call a cost."""
 
 RowId = tuple[type[Usage], int]
 
@@ -41,7 +44,11 @@ class Accounts:
         self.read_from, self.sure_from = self._window(changed_at)
         """What is decided for times before `sure_from` rests on too little to be used."""
         recent = Q(at__gte=self.read_from)
-        if session.charges.filter(at__gte=self.sure_from, whole_session=True).exists():
+        # Both decide for times before the window, and for times within it.
+        if (
+            session.charges.filter(at__gte=self.sure_from, whole_session=True).exists()
+            or stretches.filter(since__lt=self.sure_from, at__gte=self.read_from).exists()
+        ):
             self.read_from = self.sure_from = BEGINNING
             recent = Q()
 
@@ -53,12 +60,16 @@ class Accounts:
             list(self._spends(has_counters=bool(claims))),
             self._marks(recent) if len(self.rows) > len(claims) else [],
             [_usage(row) for row in self.rows.values() if isinstance(row, Turn)],
-            [_rise(row) for row in self.rows.values() if isinstance(row, Charge)],
+            [_rise(row) for row in own if isinstance(row, Charge) and not self._is_inherited(row)],
             [_counter(list(rows)) for _, rows in groupby(claims, attrgetter("since"))],
         )
 
-    def _window(self, changed_at: datetime) -> tuple[datetime, datetime]:
-        if changed_at == BEGINNING:
+    def _is_inherited(self, charge: Charge) -> bool:
+        """A fork's first figure may hold its origin's cost."""
+        return charge.whole_session and self._session.forked_from_id is not None
+
+    def _window(self, changed_at: datetime, gaps: int = 0) -> tuple[datetime, datetime]:
+        if changed_at == BEGINNING or gaps > _GAPS_CROSSED:
             return BEGINNING, BEGINNING
         before = Q(at__lt=changed_at - LAG)
         if marks := self._marks(before, newest=MARKS_LOOKED_BACK):
@@ -70,12 +81,26 @@ class Accounts:
             last_idle = [m.at for m in marks if m.state == "idle" and not m.secondhand]
             known_from = min(last_idle, default=BEGINNING)
             cuts = [at for at, _ in turn_starts(marks) if at > known_from][1:]
+            if len(cuts) >= _MARGIN and (read_at := self._reading_before_gap(cuts[-3:])):
+                return self._window(read_at, gaps + 1)
         else:
             earlier = self._session.charges.filter(before).order_by("-at")
             cuts = sorted(set(earlier.values_list("at", flat=True)[: 2 * _MARGIN]))
         if len(cuts) < _MARGIN:
             return BEGINNING, BEGINNING
         return cuts[-_MARGIN], cuts[-2]
+
+    def _reading_before_gap(self, cuts: list[datetime]) -> datetime | None:
+        """A rise reaches back over turns that had none, so a window cannot begin among them."""
+        if not self._session.meter.costs:
+            return None
+        charges = self._session.charges.filter(agent=_LOSES_READINGS)
+        times = charges.order_by("-at").values_list("at", flat=True)
+        recent = list(times.filter(at__gt=cuts[0]))
+        if not recent or all(any(a < at < b for at in recent) for a, b in pairwise(cuts)):
+            return None
+        earlier: datetime | None = times.filter(at__lte=cuts[1]).first()
+        return earlier
 
     def _marks(self, when: Q, newest: int | None = None) -> list[StateMark]:
         events = self._session.events.filter(when, type="state").order_by("-at")
@@ -151,7 +176,8 @@ def _usage(row: Turn) -> core.TurnUsage:
 
 def _rise(row: Charge) -> core.Rise:
     amount = pico(Decimal(row.amount))
-    return core.Rise(id_of(row), row.at, amount, row.currency, row.used, row.whole_session)
+    rose_to = pico(Decimal(row.counter)) if row.counter and row.agent == _LOSES_READINGS else None
+    return core.Rise(id_of(row), row.at, amount, row.currency, row.used, row.whole_session, rose_to)
 
 
 def _counter(rows: list[Claim]) -> core.Counter:

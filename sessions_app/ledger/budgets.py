@@ -1,8 +1,10 @@
 """How much of a budget is spent, and whether a session should stop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from sessions_app.core.accounts import USD
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Budget, Session
 
@@ -31,9 +33,17 @@ def standing(session: Session, subagents: Subagents | None = None) -> Standing |
         return None
     subagents = subagents or Subagents([session])
     tokens = (session.totals.own + subagents.usage(session)).tokens
-    costs = subagents.cost(session).items()
-    alike = (amount for name, amount in costs if name.casefold() == budget.currency.casefold())
-    return Standing(budget, tokens, sum(alike, Decimal(0)))
+    cost = _amount_in(budget.currency, subagents.cost(session))
+    if budget.currency.upper() != USD:
+        # Estimates are in dollars, so a cost that they replace would leave this budget unspent.
+        family = (session, *subagents.below(session))
+        cost = max(cost, *(_amount_in(budget.currency, one.meter.costs) for one in family))
+    return Standing(budget, tokens, cost)
+
+
+def _amount_in(currency: str, costs: Mapping[str, Decimal]) -> Decimal:
+    alike = (amount for name, amount in costs.items() if name.casefold() == currency.casefold())
+    return sum(alike, Decimal(0))
 
 
 def reason_to_stop(session: Session | None) -> str | None:

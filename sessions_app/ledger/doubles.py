@@ -50,7 +50,10 @@ def _entries(chosen: Q, newest: int) -> list[_Entry]:
     columns = ("session", "at", "size")
     return [
         *map(_Entry._make, requests.order_by("-at").values_list(*columns, "reporter")[:newest]),
-        *(_Entry(*row, _TURN) for row in turns.order_by("-at").values_list(*columns)[:newest]),
+        *(
+            _Entry._make((*row, _TURN))
+            for row in turns.order_by("-at").values_list(*columns)[:newest]
+        ),
     ]
 
 

@@ -66,7 +66,7 @@ def amendments(
 
     for key, row in read.rows.items():
         if row.at > read.sure_from or isinstance(row, Claim):
-            wanted = _as_fields(row, shares.by_id[key])
+            wanted = _as_fields(row, shares.by_id.get(key, Share()))
             if not isinstance(row, Charge):
                 wanted["billed_by"] = biller(key, row.billed_by)
             if isinstance(row, Claim) and not row.model:

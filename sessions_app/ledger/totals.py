@@ -62,7 +62,10 @@ class RunningTotals:
         return set(parents) | {
             pk
             for pk, session in self._sessions.by_id(self._charged).items()
-            if session.parent_id or session.totals.own.tokens or session.totals.estimated
+            if session.parent_id
+            or session.forked_from_id
+            or session.totals.own.tokens
+            or session.totals.estimated
         }
 
 

@@ -44,7 +44,11 @@ class TwinFinder:
             return None
         self._rows.flush()
         self._sessions.save()
-        family = below(set(namesakes([head]).values_list("pk", flat=True)) | {head.pk})
+        heads = namesakes([head])
+        if session is not head and session.global_id:
+            # An earlier release stored a logged Codex subagent apart from its family.
+            heads |= Session.objects.filter(user=session.user_id, global_id=session.global_id)
+        family = below(set(heads.values_list("pk", flat=True)) | {head.pk})
         near = Q(at__range=(at - WAIT_FOR_A_TOOL, at + WAIT_FOR_A_TOOL)) if call.at else Q()
         same_prompt = Request.objects.filter(
             near, session__in=family, input=call.input, cache_read=call.cache_read or 0

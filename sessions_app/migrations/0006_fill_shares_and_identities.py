@@ -30,7 +30,7 @@ def table(apps: Any, schema_editor: Any, name: str) -> Any:
 def name_sessions(apps: Any, schema_editor: Any) -> None:
     sessions, requests = (table(apps, schema_editor, name) for name in ("Session", "Request"))
     requests.filter(key__startswith="otel-").update(reporter="otlp")
-    reporters = {pk: set() for pk in sessions.values_list("pk", flat=True)}
+    reporters: dict[int, set[str]] = {pk: set() for pk in sessions.values_list("pk", flat=True)}
     parents = dict(sessions.values_list("pk", "parent"))
     for pk, reporter in requests.values_list("session", "reporter").distinct():
         while pk:

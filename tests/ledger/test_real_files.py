@@ -88,3 +88,17 @@ def test_accounts_that_cannot_be_matched_are_called_doubtful(ledger):
         "tap": "files",
         "files": "tap",
     }
+
+
+def test_a_subagent_that_was_stored_under_two_names_is_counted_once_when_read_again(ledger):
+    root, child = (f"0a1b2c3d-0000-4000-8000-00000000000{n}" for n in (1, 2))
+    name, at = f"{root}:subagent:{child}", "2026-12-01T00:00:00Z"
+    recorded = request("resp_1", 9_000, name, at=at, secondhand=True)
+    ledger.send(event("open", name, parent=root), recorded)
+    ledger.send(request("otel-1", 9_000, "logged", at=at))
+    # As migration 0006 leaves them.
+    ledger.session(name).requests.update(reporter="")
+    ledger.session("logged").requests.update(reporter="otlp")
+    ledger.sessions.filter(name="logged").update(name=child, global_id=child)
+    ledger.sessions.filter(global_id=child).update(reporters="- otlp")
+    assert ledger.send(recorded).total().input == 9_000

@@ -171,3 +171,77 @@ def test_no_mix_order_or_repeat_of_sources_changes_the_total(db, seed):
         total = ledger.total()
         assert (total.input, total.output) == (truth.input, truth.output)
         assert dollars(ledger) == (spent, False)
+
+
+def watched_turn(n, model="brand-new"):
+    """It costs $0.30 if the model is Sonnet."""
+    began, sent = n * 60, {"secondhand": True}
+    call = request(f"r{n}", 100_000, output=0, model=model, at=at(began + 1), **sent)
+    return [state("working", began, **sent), call, state("idle", began + 2, **sent)]
+
+
+def status_line(amount, seconds, session="s"):
+    running = {"amount": amount, "currency": "USD", "whole_session": True}
+    return reading(100_000, None, session, cost=running, at=at(seconds))
+
+
+def test_a_resume_leaves_earlier_requests_within_their_counters_cost(ledger):
+    counts = {"input": 600_000, "output": 0}
+    models = [{"model": "brand-new", "cost": 6, **counts}]
+    totals = {"requests": 0, **counts}
+    ledger.send(status_line(1, 3), *(one for n in range(6) for one in watched_turn(n)))
+    ledger.send(event("aggregate", since=at(0), at=at(303), totals=totals, models=models))
+    for n in (6, 7):
+        for one in watched_turn(n):
+            ledger.send(one)
+    assert dollars(ledger) == (6, True)
+    assert ledger.session().totals.unpriced == {"brand-new": 2}
+
+
+@pytest.mark.parametrize("watcher_first", [True, False])
+def test_a_rise_after_missed_readings_is_set_against_the_missed_turns(ledger, watcher_first):
+    models = ["brand-new"] * 6 + [SONNET["model"]] * 5 + ["brand-new"] * 4
+    spent = Decimal(0)
+    missed = []
+    ledger.send(event("open", agent="claude-code"))
+    for n, model in enumerate(models):
+        spent += 1 if model == "brand-new" else Decimal("0.3")
+        if 6 <= n < 12 and not watcher_first:
+            missed += watched_turn(n, model)
+        else:
+            ledger.send(*watched_turn(n, model))
+        if not 6 <= n < 12:
+            ledger.send(status_line(str(spent), n * 60 + 3))
+    ledger.send(*missed or watched_turn(0))
+    assert dollars(ledger) == (spent, False)
+
+
+@pytest.mark.parametrize("linked_first", [True, False])
+def test_a_forks_status_line_does_not_bill_its_origins_cost_again(ledger, linked_first):
+    ledger.send(*watched_turn(0), status_line(5, 3))
+    steps = [event("open", "fork", forked_from="s"), status_line(5, 100, "fork")]
+    for one in steps if linked_first else steps[::-1]:
+        ledger.send(one)
+    assert dollars(ledger) == (5, False)
+    ledger.send(status_line(6, 200, "fork"))
+    assert dollars(ledger) == (6, False)
+
+
+def test_a_status_line_that_resumes_from_an_older_cost_adds_only_its_rises(ledger):
+    ledger.send(status_line(3, 0), status_line(5, 10), status_line(3, 100), status_line(4, 110))
+    assert dollars(ledger) == (6, False)
+
+
+def test_priced_requests_leave_a_budget_in_another_currency_spent(ledger):
+    euros = reading(100_000, None, cost={"amount": 12, "currency": "EUR"}, at=at(3))
+    ledger.send(euros, *watched_turn(0, SONNET["model"]))
+    Budget.objects.create(session=ledger.session(), cost=10, currency="EUR")
+    assert budgets.reason_to_stop(ledger.session())
+
+
+def test_a_rise_covers_a_subagent_that_went_on_after_the_last_reading(ledger):
+    ledger.send(event("open", agent="claude-code"), *watched_turn(0), status_line(1, 3))
+    late = request("q", 100_000, "sub", output=0, at=at(30), **SONNET)
+    ledger.send(event("open", "sub", parent="s"), late)
+    ledger.send(*watched_turn(1), status_line("2.3", 63))
+    assert dollars(ledger) == (Decimal("2.3"), False)

@@ -29,5 +29,7 @@ def handle(event: Open, arrival: Arrival, writers: Writers) -> Applied:
         relations.nest(writers, session, parent)
     if origin:
         relations.fork(writers, session, origin, event.forked_after, event.at and arrival.at)
+        if session.meter.costs and not was_fork:
+            writers.ledger.totals.regroup(session)
     label_earlier_usage(session, before, writers)
     return Applied(effects, mark="fork" if origin and not was_fork else "")
