@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from sessions_app.core.agents import LONG_CONTEXT
+from sessions_app.core.compaction_point import is_past
 from sessions_app.core.effects import CompactedItself, Effect, Forget
 from sessions_app.core.ladder import disproves
 from sessions_app.core.meter import Carried, Meter
@@ -69,10 +70,22 @@ def note_automatic_compaction(meter: Meter, before: int | None, at: datetime) ->
         return []
     # A closed meter is frozen, but later sessions can still learn from it.
     draft = meter.copy() if meter.closed else meter
-    shown = meter.profile.window_shown_by(before)
+    profile, largest = meter.profile, min(meter.accepted or 0, before)
+    shown = profile.window_shown_by(before) or profile.window_shown_by(largest)
     draft.shown_window = shown or meter.shown_window
+    if shown and not (meter.agent_size or (meter.read_at and at < meter.read_at)):
+        draft.accepted = largest  # It may have been resumed with a smaller window than it had.
     window = shown if shown and not meter.agent_size else draft.limit.window
-    return [CompactedItself(window, before)] if window else []
+    if not window or _leapt_past(profile.habit(window), largest, before):
+        return []
+    return [CompactedItself(window, before)]
+
+
+def _leapt_past(habit: int | None, largest_prompt: int, before: int) -> bool:
+    """One large tool result can do that. Learning from it would make every later warning late."""
+    if not (habit and largest_prompt):
+        return False
+    return is_past(before, habit) and not is_past(largest_prompt, habit)
 
 
 def _names_another_provider(meter: Meter, event: Request | UsageUpdate) -> bool:

@@ -173,6 +173,10 @@ def test_a_known_fallback_yields_to_the_catalog(agent, facts, size, expected):
         ({}, [by_itself(420_000)], (MILLION, "catalog")),
         ({}, [reading(9, MILLION), by_itself(170_000)], (MILLION, "agent")),
         ({}, [by_itself(170_000), reading(230_000)], (MILLION, "catalog")),
+        ({}, [reading(160_000), by_itself(186_000)], (200_000, "stock")),
+        ({}, [reading(160_000), reading(410_000), by_itself(420_000)], (MILLION, "catalog")),
+        ({}, [reading(300_000), reading(165_000), by_itself(170_000)], (200_000, "stock")),
+        ({}, [reading(300_000), by_itself(170_000, at=stamp(0))], (MILLION, "catalog")),
     ],
 )
 def test_an_automatic_compaction_shows_the_window(facts, events, expected):
@@ -184,6 +188,15 @@ def test_a_compaction_of_the_old_models_context_teaches_nothing(late):
     events = [reading(9_000), by_itself(170_000, at=stamp(0))] if late else [by_itself(170_000)]
     meters = session().feed(reading(170_000), SWITCH, *events)
     assert not any(isinstance(effect, CompactedItself) for effect in meters.effects)
+
+
+@pytest.mark.parametrize(
+    ("last", "before", "learns"),
+    [(160_000, 172_000, True), (160_000, 196_000, False), (190_000, 196_000, True)],
+)
+def test_one_leap_far_past_the_habit_does_not_move_the_point(last, before, learns):
+    meters = session().feed(reading(last, 200_000), by_itself(before))
+    assert (CompactedItself(200_000, before) in meters.effects) == learns
 
 
 SEEN = {"compaction_points": ((200_000, 140_000),)}
