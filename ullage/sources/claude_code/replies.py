@@ -41,7 +41,7 @@ class Replies:
         """The reply's calls as they now stand, with the request itself last, and when it began."""
         speaker, message = _speaker(row), mapping(row.get("message"))
         usage, latest = mapping(message.get("usage")), self._latest.get(speaker, {})
-        if self.begins_another(row):
+        if latest.get("id") != message.get("id") or self.begins_another(row):
             key = given = required(message, "id")
             if given == latest.get("id"):
                 key = joined(f"{given}~{digest(_row_id(row))}")
@@ -56,9 +56,8 @@ class Replies:
             call["http_request"] = http_request
         if cost := dollars(row.get("costUSD")):
             call["cost"] = cost
-        latest.setdefault(
-            "prompt", prompt_size(usage) if usage.get("iterations") else call["input"]
-        )
+        if "prompt" not in latest:
+            latest["prompt"] = prompt_size(usage) if usage.get("iterations") else call["input"]
         latest["call"] = call = _grown(latest["call"], call)
         latest["http_request"] = call.get("http_request")
         latest["finished"] = latest.get("finished") or bool(message.get("stop_reason"))
@@ -71,7 +70,9 @@ class Replies:
 
 
 def _speaker(row: Json) -> str:
-    return text(row.get("agentId")) or ("sidechain" if row.get("isSidechain") else "")
+    if (agent := row.get("agentId")) and isinstance(agent, str):
+        return agent
+    return "sidechain" if row.get("isSidechain") else ""
 
 
 def _row_id(row: Json) -> str:

@@ -1,6 +1,6 @@
 """Anthropic's `usage` object, as the calls that it stands for."""
 
-from ullage.json_fields import Json, mapping, mappings, text, tokens
+from ullage.json_fields import Json, mappings, text, tokens
 from ullage.names import joined
 from ullage.sources.records.parser import paid_tier
 from ullage.wire import MAX_COST, MAX_NAME_LENGTH
@@ -14,7 +14,11 @@ _KEPT_APART = {"advisor_message", "compaction"}
 
 
 def has_counts(usage: object) -> bool:
-    return isinstance(usage, dict) and any(usage.get(part) not in (None, 0) for part in _PARTS)
+    if isinstance(usage, dict):
+        for part in _PARTS:
+            if usage.get(part) not in (None, 0):
+                return True
+    return False
 
 
 def counts_of(usage: Json) -> Json:
@@ -22,8 +26,9 @@ def counts_of(usage: Json) -> Json:
     written = tokens(usage, "cache_creation_input_tokens")
     given, taken = tokens(usage, "input_tokens") + read + written, tokens(usage, "output_tokens")
     counts = {"input": given, "output": taken, "cache_read": read, "cache_write": written}
-    thought = tokens(mapping(usage.get("output_tokens_details")), "thinking_tokens")
-    return {**counts, "reasoning": thought} if thought else counts
+    if thought := _detail(usage, "output_tokens_details", "thinking_tokens"):
+        counts["reasoning"] = thought
+    return counts
 
 
 def prompt_size(usage: Json) -> int:
@@ -41,8 +46,7 @@ def dollars(value: object) -> float | None:
 
 def calls_in(usage: Json, key: str, model: str | None, advisor: str | None = None) -> list[Json]:
     """The calls that the top-level counts leave out, and last the request itself."""
-    iterations = mappings(usage.get("iterations"))
-    if len(iterations) < 2:
+    if not (given := usage.get("iterations")) or len(iterations := mappings(given)) < 2:
         return [{"request": key, "model": model, **_priced(usage, [])}]
     # Where another model took over from one that declined, only its attempt is in the top level.
     fell_back = any(_kind(one) == "fallback_message" for one in iterations)
@@ -84,10 +88,12 @@ def _size(usage: Json) -> int:
 def _priced(usage: Json, passes: list[Json]) -> Json:
     """The counts, and whatever else their price depends on."""
     call = counts_of(usage)
-    # The top level's breakdown of cache writes may cover the first pass alone.
-    if for_an_hour := max(_kept_an_hour(usage), sum(map(_kept_an_hour, passes))):
+    for_an_hour = _kept_an_hour(usage)
+    if passes:  # The top level's breakdown of cache writes may cover the first pass alone.
+        for_an_hour = max(for_an_hour, sum(map(_kept_an_hour, passes)))
+    if for_an_hour:
         call["cache_write_1h"] = min(for_an_hour, call["cache_write"])
-    if searches := tokens(mapping(usage.get("server_tool_use")), "web_search_requests"):
+    if searches := _detail(usage, "server_tool_use", "web_search_requests"):
         call["web_searches"] = searches
     if tier := paid_tier(usage.get("speed")) or paid_tier(usage.get("service_tier")):
         call["tier"] = tier
@@ -97,4 +103,8 @@ def _priced(usage: Json, passes: list[Json]) -> Json:
 
 
 def _kept_an_hour(usage: Json) -> int:
-    return tokens(mapping(usage.get("cache_creation")), "ephemeral_1h_input_tokens")
+    return _detail(usage, "cache_creation", "ephemeral_1h_input_tokens")
+
+
+def _detail(usage: Json, group: str, name: str) -> int:
+    return tokens(details, name) if isinstance(details := usage.get(group), dict) else 0

@@ -62,8 +62,9 @@ def parse(line: bytes) -> tuple[list[Json], str | None]:
     There may be several, where two writers met or a line's end was lost.
     """
     records: list[Json] = []
-    content, end = line.decode(errors="replace").rstrip(), 0
-    while end < len(content):
+    content, end = line.decode("utf-8", "replace").rstrip(), 0
+    length = len(content)
+    while end < length:
         if content[end] in _BETWEEN_RECORDS:
             end += 1
             continue

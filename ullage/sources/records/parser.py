@@ -3,6 +3,7 @@
 Events are built field by field, so nothing leaves that is not named in a parser.
 """
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -15,6 +16,7 @@ from ullage.wire import MAX_NAME_LENGTH
 COPIES_PER_EVENT = 500
 
 _USUAL_TIERS = ("standard", "default", "auto")
+_USUAL_TIME = re.compile(r"2\d{3}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d\.\d{3}Z", re.ASCII)
 
 
 @dataclass
@@ -115,7 +117,9 @@ class TranscriptParser(ABC):
 def time_in(record: Json) -> str:
     """In a form that sorts as text."""
     try:
-        moment = datetime.fromisoformat(record["timestamp"])
+        moment = datetime.fromisoformat(given := record["timestamp"])
+        if _USUAL_TIME.fullmatch(given):
+            return f"{given[:-1]}000+00:00"  # Formatting it afresh takes much longer.
         at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise ValueError("timestamp is not a date and time") from None
@@ -126,6 +130,8 @@ def time_in(record: Json) -> str:
 
 def paid_tier(name: object) -> str | None:
     """The name of a service tier, unless it is the usual one."""
+    if name is None or name in _USUAL_TIERS:
+        return None
     tier = (text(name) or "").lower()[:MAX_NAME_LENGTH]
     return tier if tier and tier not in _USUAL_TIERS else None
 
