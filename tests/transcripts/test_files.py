@@ -82,6 +82,17 @@ def test_an_oversized_first_line_costs_only_itself(tmp_path, monkeypatch):
     assert read(path) == ([7], [f"{path}:1: the line is longer than 0 MiB"])
 
 
+def test_a_transcript_is_recognised_behind_hundreds_of_summaries(tmp_path):
+    summaries = [{"type": "summary", "summary": "x" * 60, "leafUuid": B}] * 900
+    assert read(written(tmp_path / "t.jsonl", *summaries, reply("m", 7, 1))) == ([7], [])
+
+
+def test_an_older_sessions_answer_stays_completed_when_it_is_resumed(tmp_path):
+    filler = reply("x", 0, 3, output=0, model="<synthetic>")
+    path = written(tmp_path / "t.jsonl", reply("m", 7, 1, stop=None), filler)
+    assert of_type("state", events_in(path))[-1]["outcome"] == "completed"
+
+
 def without_usage(path):
     usage = ("token_usage_record", "token_count")
     return [r for r in rows_of(path) if {r["type"], r["payload"].get("type")}.isdisjoint(usage)]

@@ -138,8 +138,11 @@ class ClaudeCode(TranscriptParser):
             self._start_turn(self.prompted_at)
 
     def abandon_turn(self) -> None:
+        self._end_turn(self.latest, self._unmarked_end())
+
+    def _unmarked_end(self) -> str:
         """Older versions do not mark a turn's end, but an answer with nothing after it is one."""
-        self._end_turn(self.latest, "completed" if self.answered else "cancelled")
+        return "completed" if self.answered else "cancelled"
 
     def _start_turn(self, at: str) -> None:
         # Older versions do not say when a reply is the turn's last.
@@ -159,9 +162,9 @@ class ClaudeCode(TranscriptParser):
             if own:
                 self.pause()
                 failed = record.get("isApiErrorMessage")
-                self._end_turn(self._time_of(record), "failed" if failed else "cancelled")
+                self._end_turn(self._time_of(record), "failed" if failed else self._unmarked_end())
             return
-        if own and not record.get("isApiErrorMessage"):
+        if own and not (self.has_usage or record.get("isApiErrorMessage")):
             self._note_reply(record)
             self.usage_is_due |= bool(message.get("stop_reason"))
         if not has_counts(message.get("usage")):
@@ -302,8 +305,10 @@ class ClaudeCode(TranscriptParser):
 def _typed(row: Json) -> str | None:
     """How a user's row begins. None for a tool's result."""
     content = mapping(row.get("message")).get("content")
-    first, *_ = *mappings(content), {"text": content}
-    return None if first.get("type") == "tool_result" else text(first.get("text")) or ""
+    for block in content if isinstance(content, list) else ():
+        if isinstance(block, dict):
+            return None if block.get("type") == "tool_result" else text(block.get("text")) or ""
+    return text(content) or ""
 
 
 def _is_prompt(row: Json, said: str | None) -> bool:

@@ -28,6 +28,8 @@ REVISION = 1
 """Raise it when the parsers learn to find more, and watchers read each file once again."""
 
 _LINES_TO_RECOGNISE = 200
+_BYTES_TO_RECOGNISE = 512 * 1024
+"""Both must be passed, since a transcript may begin with hundreds of short summaries."""
 _SEAL_BYTES = 512
 
 
@@ -84,8 +86,7 @@ class JsonlCursor(Cursor):
         parser, quiet = self.parser, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
         yesterday = _ago(24 * 3600)
         for _ in self._feed(path, complain, finished=quiet or is_compressed(path)):
-            if len(parser.events) >= EVENTS_AT_ONCE:
-                yield _without_old_turns(parser.take_events(), yesterday)
+            yield _without_old_turns(parser.take_events(), yesterday)
         parser.pause()
         # A file that was just copied looks fresh, however old its rows are.
         if quiet or parser.latest < yesterday:
@@ -97,21 +98,22 @@ class JsonlCursor(Cursor):
         yield _without_old_turns(parser.take_events(), yesterday)
 
     def _feed(self, path: Path, complain: Callable[[str], None], finished: bool) -> Iterator[None]:
-        """Gives the parser the lines after the cursor, and yields after each."""
+        """Gives the parser the lines after the cursor, and yields when it has enough events."""
         whole = _seal_of_whole(path) if is_compressed(path) else None
         if whole == self.seal:
             return  # Finding its end would mean decompressing it all again.
         try:
             with opened(path) as file:
                 file.seek(self.offset)
-                while self._feed_line(file, lambda why: complain(f"{path}:{why}"), finished):
-                    yield
+                while self._feed_line(file, path, complain, finished):
+                    if len(self.parser.events) >= EVENTS_AT_ONCE:
+                        yield
                 self.seal = whole or _seal(file, self.offset)
         except Damaged as error:
             complain(f"{path}: {error.strerror}")
 
     def _feed_line(
-        self, file: BufferedIOBase, complain: Callable[[str], None], finished: bool
+        self, file: BufferedIOBase, path: Path, complain: Callable[[str], None], finished: bool
     ) -> bool:
         line = file.readline(MAX_LINE_BYTES)
         size, ended = len(line), line.endswith(b"\n")
@@ -129,9 +131,9 @@ class JsonlCursor(Cursor):
             try:
                 self.parser.feed(record)
             except ValueError as error:
-                complain(f"{self.lines + 1}: {error}")
+                complain(f"{path}:{self.lines + 1}: {error}")
         if problem:
-            complain(f"{self.lines + 1}: {problem}")
+            complain(f"{path}:{self.lines + 1}: {problem}")
         self.offset += size
         self.lines += ended
         if self.reported_until:
@@ -173,8 +175,9 @@ class JsonlStore(Store):
 
     def _recognises(self, file: BufferedIOBase) -> bool:
         parser, looked_at = self._parser, 0
-        for _ in range(_LINES_TO_RECOGNISE):
-            line = file.readline(MAX_LINE_BYTES)
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b"")):
+            if number >= _LINES_TO_RECOGNISE and file.tell() - len(line) >= _BYTES_TO_RECOGNISE:
+                break
             if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n") and b"{" in line[:8]:
                 skip_line(file)
             elif parser.marker in line and any(map(parser.recognises, parse(line)[0])):
