@@ -181,3 +181,10 @@ def test_messages_of_the_wrong_shape_never_break_the_translator(name, data):
     for frame in frames(name):
         for produced in translator.feed(frame["from"], damaged(frame["message"], data)):
             assert isinstance(produced["session"], str)
+
+
+@pytest.mark.parametrize("spelled", [500, 500.0, "500"])
+def test_a_turns_count_is_read_however_it_is_spelled(spelled):
+    ending = {"stopReason": "end_turn", "usage": {"inputTokens": spelled, "outputTokens": 1}}
+    events = Conversation().call("session/prompt", ending, sessionId="s")
+    assert events[-1]["usage"]["input"] == 500

@@ -26,11 +26,18 @@ def habits_of(agent: str | None) -> Habits | None:
     return next((h for name, h in _HABITS.items() if name in (agent or "").casefold()), None)
 
 
+def _count(value: object) -> int:
+    """Some encoders write 500 as 500.0, or as "500"."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        return int(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if type(value) is int and value > 0 else 0
+
+
 def convert(agent: str | None, usage: Json) -> Json | None:
     values = (usage.get(f"{name}Tokens") for name in _FIELDS)
-    given, taken, read, written, thought, total = (
-        value if type(value) is int and value > 0 else 0 for value in values
-    )
+    given, taken, read, written, thought, total = map(_count, values)
     # For an agent that nobody has recorded, its own total shows what it left out.
     left_out = total - given - taken
     guess = Habits(
