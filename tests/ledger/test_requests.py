@@ -112,11 +112,11 @@ def test_subagents_nest_at_any_depth_in_any_order(ledger):
     assert (ledger.figures(), ledger.figures("child")) == ((1, 0, 320), (20, 0, 300))
 
 
-def test_turn_usage_counts_as_a_request_and_outlasts_a_later_one(ledger):
+def test_a_request_replaces_turn_usage_only_in_its_turn_and_as_far_as_it_goes(ledger):
     turn = event("state", state="idle", usage={"input": 70, "output": 7, "lower_bound": True})
     ledger.send(reading(77), turn, event("open", "fork", forked_from="s"))
     ledger.send(turn)
     assert (ledger.total(), ledger.report().total.lower_bound) == (Counts(2, 140, 14), True)
     assert ledger.figures("fork") == (0, 70, 0)
     ledger.send(request("a"))
-    assert (ledger.total(), ledger.session().totals.lower_bound) == (Counts(3, 240, 15), True)
+    assert (ledger.total(), ledger.session().totals.lower_bound) == (Counts(2, 170, 14), True)

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from sessions_app.core.ledger import COUNT_NAMES
 from tests.support import DATA, ULLAGE, eventually, otlp, reading
 from tests.support.ledger import request
 from tests.support.server import Server
@@ -52,9 +53,22 @@ def rows_in(file, table):
     return rows
 
 
+def correct_costs(said):
+    """That release left turn usage and counters out of the cost, and did not say so."""
+    costs = {one["session"][:8]: one["cost"] for one in said["sessions"]["items"]}
+    costs["aaaaaaaa"]["unpriced_models"] = ["unknown"]
+    costs["ff9584c3"] |= {"estimated": "0.017335", "currency": "USD"}
+    said["usage"]["cost"]["USD"] = "0.3674125"
+    for line in said["usage"].pop("items"):
+        said.setdefault("lines", {})[line["key"]] = {name: line[name] for name in COUNT_NAMES}
+
+
 def assert_says_what_it_said(api, version):
     then = json.loads((STORED / f"{version}.json").read_text())
+    if version == "0004":
+        correct_costs(then)
     now = {"sessions": api.get("/sessions"), "usage": api.get("/usage", group_by="model")}
+    now["lines"] = {line["key"]: line for line in now["usage"]["items"]}
     assert kept_of(now, then) == then
 
 
@@ -103,6 +117,7 @@ def test_a_database_with_alerts_and_traces_opens_whole(upgraded, way):
     server = upgraded("0004", way).start()
     api = server.api()
 
+    server.assert_exact()  # Which waits for the repricing.
     assert_says_what_it_said(api, "0004")
     assert [(c["before"], c["after"]) for c in api.items("compactions", "cut")] == [(3_900, 700)]
 
