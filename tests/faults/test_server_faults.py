@@ -12,6 +12,7 @@ import pytest
 from django.conf import settings
 from websockets.exceptions import ConnectionClosed
 
+from sessions_app.ledger.price_state import is_settled
 from sessions_app.models import Request
 from tests.support import eventually, reading
 from tests.support.database import assert_exact, writes_locked
@@ -48,6 +49,7 @@ def test_sigterm_answers_for_what_it_took_and_exits_cleanly(own_server, api):
 
 
 def test_a_frame_that_fails_while_draining_is_named_for_resending(own_server, api):
+    eventually(is_settled)  # Or the server's first repricing job waits for the lock instead.
     with api.socket() as socket, writes_locked():
         socket.send(json.dumps({"seq": 1, "events": [request("r")]}))
         assert socket.ping().wait(15)
