@@ -33,5 +33,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file sender/pyproject.toml --platform darwin --cache-dir .mypy_cache/darwin ullage
+	$(BIN)/mypy --config-file sender/pyproject.toml --platform win32 --cache-dir .mypy_cache/win32 ullage
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run

@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import ingest, latency, scale, sources
+from benchmarks import chores, composition, ingest, latency, scale, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
@@ -10,6 +10,8 @@ GROUPS = {
     "tap": latency.tap,
     "otlp": sources.otlp,
     "import": sources.transcripts,
+    "composition": composition.errors,
+    "chores": chores.waits,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

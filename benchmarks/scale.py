@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -55,12 +55,12 @@ def _fill(folder: Path) -> None:
             client.post(url, content=body, headers=server.headers).raise_for_status()
 
 
-def _multiply(database: Path) -> None:
+def multiply(database: Path, tables: Collection[str] = ("session", "event", "request")) -> None:
     """Copies every session, with its events and requests, as if each had happened ten times."""
     with closing(sqlite3.connect(database)) as db, db:
         db.execute("PRAGMA synchronous=OFF")
         db.execute("PRAGMA cache_size=-2000000")
-        for table, changed in {
+        changes = {
             "session": {"id": "id + :shift", "name": "name || '/' || :shift"},
             "event": {"id": "NULL", "session_id": "session_id + :shift"},
             "request": {
@@ -68,8 +68,9 @@ def _multiply(database: Path) -> None:
                 "session_id": "session_id + :shift",
                 "key": "key || '/' || :shift",
             },
-        }.items():
-            name = f"sessions_app_{table}"
+        }
+        for table in tables:
+            name, changed = f"sessions_app_{table}", changes[table]
             columns = [row[1] for row in db.execute(f"PRAGMA table_info({name})")]
             values = ", ".join(changed.get(column, f'"{column}"') for column in columns)
             (last,) = db.execute(f"SELECT max(id) FROM {name}").fetchone()
@@ -91,7 +92,7 @@ def pages() -> Iterator[Result]:
     with servers.scratch() as small, servers.scratch() as large:
         _fill(small)
         shutil.copytree(small / "ullage", large / "ullage")
-        _multiply(large / "ullage" / "ullage.sqlite3")
+        multiply(large / "ullage" / "ullage.sqlite3")
         with servers.product(large) as full, servers.product(small) as tenth:
             clients = full.signed_in(), tenth.signed_in()
             for name, path in PAGES.items():

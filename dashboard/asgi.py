@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Any
 
 from django.core.asgi import get_asgi_application
@@ -9,6 +10,12 @@ http = get_asgi_application()
 # These import models, which needs the line above.
 from dashboard.routing import websockets  # noqa: E402
 from sessions_app import runtime  # noqa: E402
+
+# Also under plain `daphne`, which loads this before it listens.
+if "daphne.server" in sys.modules:
+    from dashboard import http_channel
+
+    http_channel.install()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:

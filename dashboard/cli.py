@@ -1,27 +1,14 @@
-"""The `ullage` command. Each subcommand is imported only when named, so the tap loads no Django."""
-
-from pkgutil import resolve_name
-from typing import NamedTuple
+"""The full package's `ullage` command: the sender's commands, and the server's."""
 
 import click
 
-
-class Entry(NamedTuple):
-    path: str
-    summary: str
-    needs_database: bool = False
-
+from ullage.commands import cli
+from ullage.commands.cli import Entry as Entry
 
 COMMANDS = {
     "serve": Entry("dashboard.serve:serve", "Run the dashboard."),
-    "tap": Entry("ullage.commands.tap:tap", "Run an ACP agent and report its sessions."),
-    "import": Entry(
-        "ullage.commands.importer:import_files", "Send transcripts and saved agent runs."
-    ),
-    "watch": Entry("ullage.commands.watch:watch", "Follow Claude Code and Codex transcripts."),
-    "statusline": Entry("ullage.commands.statusline:statusline", "Be Claude Code's status line."),
+    **cli.COMMANDS,
     "status": Entry("dashboard.status:status", "Print the board."),
-    "doctor": Entry("ullage.commands.doctor:doctor", "Say why an agent is not showing up."),
     "provider": Entry(
         "sessions_app.management.providers:provider", "Register and inspect providers.", True
     ),
@@ -37,24 +24,16 @@ COMMANDS = {
 }
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
+class LazyGroup(cli.LazyGroup):
+    entries = COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        if COMMANDS[cmd_name].needs_database:
+        if cmd_name in COMMANDS and COMMANDS[cmd_name].needs_database:
             from dashboard import bootstrap
 
             bootstrap.set_up()
             ctx.with_resource(bootstrap.plain_errors())
-        command: click.Command = resolve_name(COMMANDS[cmd_name].path)
-        return command
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group(cls=LazyGroup)

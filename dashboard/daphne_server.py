@@ -43,6 +43,7 @@ def run(endpoint: str, on_ready: Callable[[Tasks], None]) -> bool:
         endpoints=[endpoint],
         signal_handlers=False,
         ready_callable=lambda: asyncio.get_event_loop().call_soon(ready),
+        request_buffer_size=256 * 1024,
         websocket_timeout=-1,
         websocket_max_message_size=MAX_MESSAGE_BYTES,
         websocket_max_frame_size=MAX_MESSAGE_BYTES,

@@ -109,7 +109,7 @@ def database(name: str, default_file: Path) -> dict[str, Any]:
             f"cannot create the database {path} ({error.strerror})"
         ) from None
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "sessions_app.db.sqlite",
         "NAME": path,
         "OPTIONS": {
             # FULL, because an acknowledged event must survive a power cut.

@@ -19,6 +19,7 @@ from dashboard import bootstrap, environment
 from dashboard.workers import supervise
 from sessions_app.background import Tasks
 from ullage import Reporter
+from ullage.client.home import ignore_joined_server
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -27,13 +28,27 @@ EVERY_INTERFACE = ("0.0.0.0", "::")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--demo", is_flag=True, help="Play scripted sessions in a throwaway data folder.")
-@click.option("--watch", is_flag=True, help="Also follow Claude Code and Codex transcripts here.")
+@click.option("--watch", is_flag=True, help="Also follow the terminal agents on this machine.")
+@click.option("--titles", is_flag=True, help="With --watch, show session names and git branches.")
+@click.option("--paths", is_flag=True, help="With --watch, show the names of files that tools use.")
 @click.option("--workers", default=1, type=click.IntRange(1, 64), help="Processes on this port.")
-def serve(host: str, port: int, demo: bool, workers: int, watch: bool = False) -> None:
+def serve(
+    host: str,
+    port: int,
+    demo: bool,
+    workers: int,
+    watch: bool = False,
+    titles: bool = False,
+    paths: bool = False,
+) -> None:
     """Migrate the database and run the dashboard."""
+    flags = ["--titles"] * titles + ["--paths"] * paths
+    if flags and not watch:
+        raise click.UsageError(f"{flags[0]} goes with --watch")
     if workers > 1:
         _check_workers(host, demo)
     address, port = _free_address(host, port)
+    ignore_joined_server()
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     reachable = f"[{reachable}]" if ":" in reachable else reachable
     own_names = [reachable, socket.gethostname()] if host in EVERY_INTERFACE else [reachable]
@@ -51,7 +66,7 @@ def serve(host: str, port: int, demo: bool, workers: int, watch: bool = False) -
             threading.Thread(target=_deliver_local_spool, daemon=True).start()
             click.echo(greeting)
             if watch:
-                _start_watcher(cleanup)
+                _start_watcher(cleanup, flags)
 
         if workers > 1:
             supervise(address, port, workers, announce)
@@ -120,12 +135,12 @@ def _check_workers(host: str, demo: bool) -> None:
         raise click.ClickException("--workers needs an IPv4 --host: Daphne shares no IPv6 socket")
 
 
-def _start_watcher(cleanup: ExitStack) -> None:
+def _start_watcher(cleanup: ExitStack, flags: list[str]) -> None:
     """A process of its own, so that reading files does not slow the pages."""
     elsewhere = ("ULLAGE_URL", "ULLAGE_TOKEN")
     local = {name: value for name, value in os.environ.items() if name not in elsewhere}
     script = "from ullage.commands.watch import watch; watch()"
-    command = [sys.executable, "-P", "-c", script, "--until-eof"]
+    command = [sys.executable, "-P", "-c", script, "--until-eof", *flags]
     cleanup.enter_context(subprocess.Popen(command, env=local, stdin=subprocess.PIPE))
 
 

@@ -15,6 +15,7 @@ from sessions_app.views import (
     members,
     prices,
     providers,
+    senders,
     sessions,
     usage,
 )
@@ -26,9 +27,13 @@ for route in api_urls[0]:
 urlpatterns = [
     path("", sessions.board, name="board"),
     path("sessions/<int:pk>/", sessions.session, name="session"),
+    path("sessions/<int:pk>/contents/", sessions.contents, name="session-contents"),
     path("sessions/<int:pk>/rename/", sessions.rename, name="session-rename"),
     path("sessions/<int:pk>/archive/", sessions.archive, name="session-archive"),
     path("sessions/<int:pk>/delete/", sessions.delete, name="session-delete"),
+    path("sessions/<int:pk>/seen/", sessions.seen, name="session-seen"),
+    path("watchers/<int:pk>/dismiss/", senders.dismiss_watcher, name="watcher-dismiss"),
+    path("refusals/<int:pk>/dismiss/", senders.dismiss_refusal, name="refusal-dismiss"),
     path("usage/", usage.usage, name="usage"),
     path("prices/", prices.prices, name="prices"),
     path("alerts/", alerts.alerts, name="alerts"),
@@ -64,5 +69,6 @@ urlpatterns = [
     path("v1/logs", otlp.logs),
     path("v1/metrics", otlp.metrics),
     path("api/v1/", api_urls),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="password")),
     path("admin/", admin.site.urls),
 ]

@@ -1,5 +1,9 @@
 """The first admin, sign-in links, and the token for senders on this machine."""
 
+import shlex
+import time
+from typing import Any
+
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -13,6 +17,9 @@ from ullage.client.home import Address, local_server, publish_local_server
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOCAL_TOKEN_NAME = "this machine"
+RESET_SECONDS = 60 * 60
+"""For this long after following a link, a password can be replaced without the old one."""
+LINK_FOLLOWED_AT = "link_followed_at"
 
 
 def first_admin() -> User | None:
@@ -33,6 +40,22 @@ def owns_local_token(user: User) -> bool:
 def is_link(request: HttpRequest, credentials: dict[str, str] | None = None) -> bool:
     """Links cannot be guessed, and are the way back in for one whose password is throttled."""
     return request.path == reverse("login-link")
+
+
+def note_sign_in(request: HttpRequest, **_: Any) -> None:
+    if is_link(request):
+        request.session[LINK_FOLLOWED_AT] = time.time()
+
+
+def came_by_link_just_now(request: HttpRequest) -> bool:
+    return bool(time.time() - request.session.get(LINK_FOLLOWED_AT, 0) < RESET_SECONDS)
+
+
+def login_link_command(username: str) -> str:
+    """Quoted, since someone will paste it into the server's shell."""
+    if not (username and username.isprintable()):
+        return "ullage login-link NAME"
+    return f"ullage login-link {'-- ' * username.startswith('-')}{shlex.quote(username)}"
 
 
 def server_url() -> str:

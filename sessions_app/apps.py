@@ -1,5 +1,7 @@
 from django.apps import AppConfig
 from django.conf import settings
+from django.contrib.auth.signals import user_logged_in
+from django.db.models.signals import pre_save
 
 from ullage.probes import registry
 
@@ -11,8 +13,13 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         # These need the models. The running server adds its own listeners in `runtime`.
+        from sessions_app.accounts import note_sign_in
         from sessions_app.alerts.listener import raise_alerts
+        from sessions_app.deactivation import before_saving_user
+        from sessions_app.writing.unseen import follow_turns
         from sessions_app.writing.writer import writer
 
         registry.add_plugins(settings.ULLAGE_PROBES)
-        writer.transaction_listeners.append(raise_alerts)
+        writer.transaction_listeners += [follow_turns, raise_alerts]
+        user_logged_in.connect(note_sign_in)
+        pre_save.connect(before_saving_user, settings.AUTH_USER_MODEL)

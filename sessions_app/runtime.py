@@ -12,10 +12,12 @@ from django.urls import reverse
 from sessions_app.alerts import sweep
 from sessions_app.alerts.delivery import Dispatcher
 from sessions_app.background import Tasks, repeat
+from sessions_app.ingest import roll_call
 from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
-from sessions_app.jobs import repricing
+from sessions_app.jobs import analysing, clock, deleting, repricing
 from sessions_app.jobs.probing import Resolver
-from sessions_app.jobs.retention import forget_old_traces, thin_old_readings
+from sessions_app.jobs.retention import forget_all_old_traces, thin_old_readings
+from sessions_app.jobs.status_checks import StatusChecker
 from sessions_app.limits import catalog
 from sessions_app.live.hub import hub
 from sessions_app.writing import presence
@@ -43,17 +45,23 @@ def start() -> Tasks:
 
     def announce(changes: Changes) -> None:
         for listener in listeners:
-            listener(changes)
+            loop.call_soon(listener, changes)  # Each by itself, so that one may fail alone.
 
     writer.listeners.append(lambda changes: loop.call_soon_threadsafe(announce, changes))
     tasks.start(repeat(partial(writer.do, presence.beat), presence.BEAT_SECONDS))
+    tasks.start(repeat(roll_call.RollCall().take, roll_call.EVERY_SECONDS))
     tasks.start(resolver.run())
+    tasks.start(StatusChecker(writer).run())
     tasks.start(hub.run())
     tasks.start(repeat(repricing.keep_up, repricing.CHECK_SECONDS))
+    tasks.start(repeat(deleting.keep_up, deleting.CHECK_SECONDS))
+    tasks.start(repeat(partial(analysing.keep_up, working=False), analysing.CHECK_SECONDS))
+    tasks.start(repeat(partial(analysing.keep_up, working=True), analysing.WORKING_SECONDS))
+    tasks.start(repeat(clock.keep_up, clock.CHECK_SECONDS))
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))
-    for forget in (forget_old_traces, sweep.forget_old_alerts):
-        tasks.start(repeat(partial(writer.do, forget), RETENTION_SECONDS))
+    tasks.start(repeat(forget_all_old_traces, RETENTION_SECONDS))
+    tasks.start(repeat(sweep.forget_in_steps, RETENTION_SECONDS))
     tasks.start(repeat(sweep.sweep, sweep.SWEEP_SECONDS))
     tasks.start(dispatcher.run())
     return tasks

@@ -36,6 +36,8 @@
   document.documentElement.addEventListener("pointerleave", thaw);
   document.addEventListener("visibilitychange", thaw);
   // A new filter is the user's own doing.
-  document.addEventListener("htmx:afterRequest", () => (frozen = wanted = null));
+  document.addEventListener("htmx:afterRequest", ({ detail }) => {
+    if (detail.requestConfig.verb === "get") frozen = wanted = null;
+  });
   document.addEventListener("htmx:wsAfterMessage", afterPush);
 })();

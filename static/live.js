@@ -10,6 +10,7 @@
 
   let failures = 0;
   let retry, silence;
+  let formSentAt = 0;
 
   function show(live) {
     status.textContent = live ? "Live" : "Offline";
@@ -35,7 +36,10 @@
     const signal = AbortSignal.timeout(SILENCE_MS);
     const page = await fetch(location.href, { method: "HEAD", redirect: "manual", signal }).catch(() => null);
     if (!page) return lost();
-    if (page.type === "opaqueredirect" || [403, 404].includes(page.status)) return location.reload();
+    if (page.type === "opaqueredirect" || [403, 404].includes(page.status)) {
+      // A form such as Delete is itself the cause, and a reload would cancel its way onward.
+      return Date.now() - formSentAt < SILENCE_MS ? lost() : location.reload();
+    }
     const element = document.querySelector("[ws-connect]");
     htmx.swap(element, element.outerHTML, { swapStyle: "outerHTML", settleDelay: 0 });
     expectSignOfLife();
@@ -83,6 +87,9 @@
   on("pointercancel", () => (pressed = false));
   on("pointermove", (event) => {
     pressed &&= event.buttons > 0; // A menu or a drag can swallow the release.
+  });
+  addEventListener("submit", (event) => {
+    if (!event.defaultPrevented) formSentAt = Date.now();
   });
   addEventListener("offline", lost);
   setInterval(release, 100);

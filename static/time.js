@@ -22,7 +22,16 @@
     return formats[style === "moment" ? (today ? "second" : "both") : style].format(moment);
   }
 
+  function countDown(element) {
+    const left = Math.ceil((new Date(element.dataset.warmUntil) - Date.now()) / 1000);
+    element.classList.toggle("cold", left <= 0);
+    element.classList.toggle("soon", left <= 60);
+    const shown = left > 600 ? `${Math.floor(left / 60)} min` : `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+    if (left > 0) element.querySelector(".countdown").textContent = shown;
+  }
+
   function refresh() {
+    document.querySelectorAll("[data-warm-until]").forEach(countDown);
     for (const element of document.querySelectorAll("[data-time]")) {
       const shown = text(new Date(element.getAttribute("datetime")), element.dataset.time);
       if (element.textContent !== shown) element.textContent = shown;

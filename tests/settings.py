@@ -6,7 +6,8 @@ import tempfile
 # Before the real settings load, so that no test touches this machine's own folders.
 _scratch = tempfile.mkdtemp(prefix="ullage-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
-for _name in [n for n in os.environ if n.startswith(("ULLAGE_", "XDG_", "CLAUDE_", "CODEX_"))]:
+_OWNERS = ("ULLAGE_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "GOOSE_", "OPENCODE_", "QWEN_")
+for _name in [name for name in os.environ if name.startswith(_OWNERS)]:
     del os.environ[_name]
 os.environ["HOME"] = _scratch
 os.environ["ULLAGE_HOME"] = f"{_scratch}/ullage"

@@ -1,7 +1,20 @@
 """What runs beside an agent: the event schema, the reporter, sources and probes. No Django."""
 
-from ullage.client.reporter import Reporter
+from typing import TYPE_CHECKING
+
 from ullage.compat import finder, moved
+
+if TYPE_CHECKING:
+    from ullage.client.reporter import Reporter
+else:
+    # Loaded on first use, since a hook imports this package at every step of an agent.
+    def __getattr__(name):
+        if name != "Reporter":
+            raise AttributeError(name)
+        from ullage.client.reporter import Reporter
+
+        return Reporter
+
 
 __all__ = ["Reporter"]
 

@@ -23,6 +23,7 @@ from pydantic import (
 from ullage import wire
 
 MAX_CURRENCIES = 8
+MAX_RUNNING_SUBAGENTS = 64
 # Other agents start a fork's cost counter at zero.
 AGENTS_WHOSE_FORKS_INHERIT_COST = frozenset({"opencode"})
 
@@ -91,6 +92,28 @@ Identifier = Annotated[
 Title = Annotated[str, Field(max_length=wire.MAX_TITLE_LENGTH), BeforeValidator(storable)]
 Metadata = Annotated[dict[str, Any], AfterValidator(checked_metadata)]
 Timestamp = Annotated[AwareDatetime, BeforeValidator(_timestamp_text), AfterValidator(_in_utc)]
+Category = Literal[
+    "baseline", "user", "assistant", "reasoning", "tool_calls", "tool_results", "summary"
+]
+Part = Literal["system_prompt", "tool_definitions", "memory", "injected"]
+"""Of the baseline. `injected` is what the agent adds by itself, such as reminders."""
+Reason = Literal["permission", "question", "dialog", "compacting", "background"]
+"""The first three go with `waiting`, the others with `working`."""
+Outcome = Literal["completed", "cancelled", "failed"]
+HookSignal = Literal[
+    "start",
+    "prompt",
+    "tool",
+    "tool_done",
+    "ask",
+    "remind",
+    "stop",
+    "compacting",
+    "compacted",
+    "subagent_start",
+    "subagent_stop",
+]
+ProcessSignal = Literal["found", "busy", "blocked", "idle", "granted", "alive", "exit"]
 Money = Annotated[Decimal, Field(ge=0, le=wire.MAX_COST), AfterValidator(_without_float_noise)]
 
 
@@ -103,6 +126,8 @@ class Cost(_Frozen):
     currency: Identifier
     whole_session: StrictBool = False
     """The sender may have begun late, so a session's first figure covers its earlier turns too."""
+    opening: StrictBool = False
+    """It may hold another session's cost, so as a session's first figure it is not counted."""
 
 
 class TokenCounts(_Frozen):
@@ -129,7 +154,34 @@ class ModelTotals(TokenCounts):
     """What the agent says that they cost, in USD."""
 
 
-class ModelCall(TokenCounts):
+class Item(_Frozen):
+    """One thing that entered the context: a message, a tool's result, a tool's definition."""
+
+    category: Category
+    size: Tokens | None = None
+    """In characters. Absent where they say nothing of its tokens, as for an image."""
+    estimate: Tokens | None = None
+    """The sender's guess at its tokens, where it can do better than a quarter of `size`."""
+    tool: Name | None = None
+    part: Part | None = None
+    file: Name | None = None
+    id: Name | None = None
+    """By which `cleared` may name it later."""
+
+
+class Contents(_Frozen):
+    """How the context has changed since the request, or the reading, before this one."""
+
+    items: Annotated[list[Item], Field(max_length=wire.MAX_ITEMS)] | None = None
+    """What entered, beginning with the previous reply. Absent if the sender cannot tell."""
+    cleared: Annotated[list[Name], Field(max_length=wire.MAX_ITEMS)] | None = None
+    afresh: StrictBool = False
+    """A compaction came between, so `items` is all that there is beside the baseline."""
+    follows: Identifier | None = None
+    """The request that this one goes on from, where the conversation was rewound."""
+
+
+class ModelCall(TokenCounts, Contents):
     request: Identifier
     http_request: Identifier | None = None
     """The provider's HTTP request id, for sources that know only that one."""
@@ -149,6 +201,12 @@ class ModelCall(TokenCounts):
     """What the context held afterwards, where the counts add up several passes over it."""
     lower_bound: StrictBool = False
     """The final counts were never recorded. A repeat without this flag clears it."""
+    started_at: Timestamp | None = None
+    """When it was sent, which is when the life of its entry in the provider's cache begins."""
+    cache_life: Annotated[int, Field(strict=True, ge=1, le=wire.MAX_CACHE_LIFE)] | None = None
+    """For how many seconds the provider keeps that entry."""
+    miss_cause: Name | None = None
+    """The provider's own word on why the cache was missed."""
 
 
 class _Event(_Frozen):
@@ -157,6 +215,8 @@ class _Event(_Frozen):
     at: Timestamp | None = None
     secondhand: StrictBool = False
     """Read from the agent's records, so it yields to a sender that hears the agent itself."""
+    restore: StrictBool | None = Field(default=None, exclude=True)
+    """Brings the session back if it was deleted. By default, only a secondhand `open` does."""
 
 
 class _Settings(_Event):
@@ -170,6 +230,8 @@ class _Settings(_Event):
     compacts_at: Window | None = None
     """The fill at which the agent says that it will compact by itself."""
     title: Title | None = None
+    branch: Name | None = None
+    """The git branch that the agent works on."""
     metadata: Metadata | None = None
 
 
@@ -182,13 +244,15 @@ class Open(_Settings):
     forked_after: Identifier | None = None
     opening_cost: Cost | None = None
     """Where the agent's running cost starts, as after a resume or a fork. It is not spent now."""
+    routine: StrictBool = False
+    """It is sent at every refresh, so one just after an `exit` signal is no resume."""
 
 
 class Configure(_Settings):
     type: Literal["configure"] = "configure"
 
 
-class UsageUpdate(_Event):
+class UsageUpdate(_Event, Contents):
     type: Literal["usage_update"] = "usage_update"
     used: Tokens
     size: Tokens | None = None
@@ -197,6 +261,13 @@ class UsageUpdate(_Event):
     provider: Name | None = None
     resolved_model: Name | None = None
     """The real id behind an alias such as `haiku`. It is never compared with `model`."""
+
+
+class CostUpdate(_Event):
+    """The running cost, at a moment when the fill is not known."""
+
+    type: Literal["cost_update"] = "cost_update"
+    cost: Cost
 
 
 class Request(ModelCall, _Event):
@@ -231,8 +302,38 @@ class Aggregate(_Event):
 class State(_Event):
     type: Literal["state"] = "state"
     state: Literal["working", "waiting", "idle"]
-    outcome: Literal["completed", "cancelled", "failed"] | None = None
+    outcome: Outcome | None = None
     usage: TurnUsage | None = None
+    reason: Reason | None = None
+    tool: Name | None = None
+    """The name of the tool that it is waiting to use."""
+    lasting: StrictBool = False
+    """The run is paused and can be resumed by another process, so the wait outlives its sender."""
+
+
+class Signal(_Event):
+    """One thing that a hook, or a watcher of the agent's process, saw happen.
+
+    Neither knows the whole state, so the server works it out. Usage and cost never depend on it.
+    """
+
+    type: Literal["signal"] = "signal"
+    signal: Literal[HookSignal, ProcessSignal]
+    reason: Literal["permission", "question", "dialog"] | None = None
+    outcome: Outcome | None = None
+    tool: Name | None = None
+    call: Name | None = None
+    """The id of the tool call."""
+    subagent: Name | None = None
+    """The subagent that it happened to, if not the session itself."""
+    subagents: Annotated[list[Name], Field(max_length=MAX_RUNNING_SUBAGENTS)] | None = None
+    """Those still at work, where the agent says."""
+    agent: Name | None = None
+    project: Name | None = None
+    title: Title | None = None
+    provider: Name | None = None
+    model: Name | None = None
+    agent_size: Window | None = None
 
 
 class Compaction(_Event):
@@ -246,7 +347,18 @@ class Close(_Event):
     type: Literal["close"] = "close"
 
 
-Event = Open | Configure | UsageUpdate | Request | Aggregate | State | Compaction | Close
+Event = (
+    Open
+    | Configure
+    | UsageUpdate
+    | Request
+    | Aggregate
+    | State
+    | Compaction
+    | Close
+    | CostUpdate
+    | Signal
+)
 
 TYPES: tuple[str, ...] = tuple(kind.model_fields["type"].default for kind in get_args(Event))
 

@@ -1,13 +1,27 @@
 """Meters and counts as short text."""
 
+import re
 from decimal import Decimal
 
 BANDS = ((95, "critical"), (90, "high"), (75, "raised"))
+_ADAPTERS = {"claude-agent-acp": "claude", "claude-code-acp": "claude-code", "codex-acp": "codex"}
+_REASONS = {
+    "waiting": {
+        "permission": "It needs a permission.",
+        "question": "It has asked you a question.",
+        "dialog": "It has a dialog open.",
+    },
+    "working": {
+        "compacting": "It is compacting its context.",
+        "background": "A subagent is still working in the background.",
+    },
+}
+_MCP_SERVER = re.compile(r"^mcp__.+?__(?=.)")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def compact(value: int) -> str:
-    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "K")):
+    for size, unit in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K")):
         if value >= size:
             return f"{value / size:.4g}{unit}"
     return str(value)
@@ -67,6 +81,37 @@ def money(amount: Decimal, currency: str) -> str:
     return f"${text}" if currency == "USD" else f"{text} {currency}"
 
 
+def state_labels(state: str, outcome: str | None, *, budget_spent: bool) -> list[str]:
+    """The state and what else is amiss. Why a session has stopped says more than `idle`."""
+    labels = ["failed"] if outcome == "failed" and state in ("idle", "closed") else []
+    if budget_spent and state != "closed":
+        labels.append("budget spent")
+    return labels if labels and state == "idle" else [state, *labels]
+
+
 def agent_label(name: str) -> str:
     """`@agentclientprotocol/claude-agent-acp` is `claude` to the people who run it."""
-    return name.rpartition("/")[2].removesuffix("-acp").removesuffix("-agent") or name
+    return _ADAPTERS.get(name.rpartition("/")[2], name)
+
+
+def state_detail(state: str, reason: str | None, tool: str | None) -> str:
+    """What a session waits for or works at, in the room that a row has."""
+    tool = _MCP_SERVER.sub("", tool or "")
+    if reason not in _REASONS.get(state, ()):
+        return tool if state == "waiting" else ""
+    if reason == "permission" and tool:
+        return f"permission: {tool}"
+    return "subagent running" if reason == "background" else str(reason)
+
+
+def state_sentence(state: str, reason: str | None, tool: str | None) -> str:
+    if state == "waiting" and tool and reason in ("permission", None):
+        return f"It needs {'permission' if reason else 'you'} to use {tool}."
+    return _REASONS.get(state, {}).get(reason or "", "")
+
+
+def duration(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes < 2:
+        return f"{int(seconds)} s"
+    return f"{minutes} minutes" if minutes < 120 else f"{minutes // 60} h {minutes % 60} min"

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
-from sessions_app.admin import prices, providers, tokens
+from sessions_app.admin import prices, providers, tokens, users
 
-__all__ = ["prices", "providers", "tokens"]
+__all__ = ["prices", "providers", "tokens", "users"]
 
 admin.site.site_header = admin.site.site_title = "Ullage admin"

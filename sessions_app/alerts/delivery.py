@@ -24,8 +24,8 @@ from sessions_app.writing.writer import writer
 
 POLL_SECONDS = 1.0
 BACKOFF_SECONDS = (2, 10, 60, 300, 1800, 7200)
-TIMEOUT_SECONDS = 30
-CLAIM_LASTS = timedelta(seconds=2 * TIMEOUT_SECONDS)
+TIMEOUT_SECONDS = 55
+CLAIM_LASTS = timedelta(seconds=TIMEOUT_SECONDS + 5)
 
 
 class Dispatcher:
@@ -73,10 +73,11 @@ def claim(delivery: Delivery, work: UnitOfWork) -> bool:
 
 
 def _settle(delivery: Delivery, error: str, work: UnitOfWork) -> None:
-    waits = BACKOFF_SECONDS[delivery.attempts :] if error else ()
+    was_sent = error in ("", apprise_client.UNANSWERED)
+    waits = () if was_sent else BACKOFF_SECONDS[delivery.attempts :]
     Delivery.objects.filter(pk=delivery.pk).update(
         error=error,
-        sent_at=None if error else work.now,
+        sent_at=work.now if was_sent else None,
         due_at=work.now + timedelta(seconds=waits[0]) if waits else None,
     )
     work.changes.alerts = True

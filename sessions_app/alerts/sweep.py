@@ -5,13 +5,16 @@ judges again under its lock, which is what makes two processes raise one alert.
 """
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
 
 from django.utils import timezone
 
 from sessions_app.alerts.rules import ON_TIMER
-from sessions_app.alerts.writer import AlertWriter, Step
+from sessions_app.alerts.writer import AlertWriter, SessionStep, Step
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.models import Alert, AlertRules
 from sessions_app.writing.unit_of_work import UnitOfWork
@@ -19,26 +22,59 @@ from sessions_app.writing.writer import writer
 
 SWEEP_SECONDS = 1.0
 KEPT = timedelta(days=90)
-
+STEPS_PER_JOB = 5
+FOUND_PER_SWEEP = 500
+"""For each rule. The next sweep finds the rest."""
+FORGOTTEN_PER_JOB = 200
+REST_FACTOR = 9
+"""A rest this many times as long as each search keeps searching to a tenth of a core."""
 
 _database = DatabaseThread("alerts")
 
 
 async def sweep() -> None:
-    if await _database.call(lambda: any(_steps(AlertRules.current(), timezone.now()))):
-        await asyncio.wrap_future(writer.call(take_steps, alone=True))
+    steps, seconds = await _database.call(_search)
+    for start in range(0, len(steps), STEPS_PER_JOB):
+        job = partial(take_steps, steps=steps[start : start + STEPS_PER_JOB])
+        await asyncio.wrap_future(writer.call(job, alone=True))
+    await asyncio.sleep(seconds * REST_FACTOR)
 
 
-def take_steps(work: UnitOfWork) -> None:
+def find_steps(now: datetime, most: int | None = None) -> list[Step]:
+    """Each judges for itself when it is taken, so it may be taken late or twice."""
+    rules = AlertRules.current()
+    found: list[Step] = []
+    for due in ON_TIMER:
+        steps = list(islice(due(rules, now), most))
+        by_session = all(isinstance(step, SessionStep) for step in steps)
+        found += steps if by_session else [partial(_run_again, due)]
+    return found
+
+
+def take_steps(work: UnitOfWork, steps: Iterable[Step] | None = None) -> None:
     alerts = AlertWriter(work)
-    for step in list(_steps(alerts.rules, work.now)):
+    for step in find_steps(work.now) if steps is None else steps:
         step(alerts)
     alerts.save()
 
 
-def forget_old_alerts(work: UnitOfWork) -> None:
-    Alert.objects.filter(at__lt=work.now - KEPT).delete()
+async def forget_in_steps() -> None:
+    job = partial(forget_old_alerts, most=FORGOTTEN_PER_JOB)
+    while await asyncio.wrap_future(writer.call(job, alone=True)):
+        pass
 
 
-def _steps(rules: AlertRules, now: datetime) -> Iterator[Step]:
-    return (step for due in ON_TIMER for step in due(rules, now))
+def forget_old_alerts(work: UnitOfWork, most: int | None = None) -> bool:
+    """Returns whether there were any."""
+    old = Alert.objects.filter(at__lt=work.now - KEPT).order_by("at").values("pk")[:most]
+    return bool(Alert.objects.filter(pk__in=old).only("pk").delete()[0])
+
+
+def _search() -> tuple[list[Step], float]:
+    began = time.thread_time()
+    return find_steps(timezone.now(), FOUND_PER_SWEEP), time.thread_time() - began
+
+
+def _run_again(due: Callable[[AlertRules, datetime], Iterator[Step]], alerts: AlertWriter) -> None:
+    for step in list(due(alerts.rules, alerts.now)):
+        step(alerts)

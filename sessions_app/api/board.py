@@ -1,8 +1,9 @@
 """What `ullage status` and `ullage doctor` read."""
 
 from datetime import datetime
+from functools import partial
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Router
 from pydantic import BaseModel
@@ -10,12 +11,17 @@ from pydantic import BaseModel
 from sessions_app.api import auth
 from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
-from sessions_app.ingest.auth import token_of
+from sessions_app.ingest.auth import INGEST, token_of
 from sessions_app.ledger.doubles import suspected_double
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Session
+from sessions_app.models.twins import short_ids
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages.board import Board, Filters
+from sessions_app.pages.board_family import spent_budgets
+from sessions_app.pages.senders import Troubles
+from sessions_app.writing import health, senders
+from sessions_app.writing.writer import writer
 from ullage.events import Name
 
 CHECKED_FOR_DOUBLES = 20
@@ -30,6 +36,8 @@ class SummaryOut(BaseModel):
     disputed: int
     cost_today: dict[str, str | None]
     unpriced_today: bool
+    finished: int = 0
+    """The caller's own, and not yet looked at."""
 
 
 class BoardOut(BaseModel):
@@ -38,13 +46,22 @@ class BoardOut(BaseModel):
     more: int
     """Sessions beyond the board's first page."""
     next: None = None
+    budget_spent: list[str] = []
+    """The items that must stop, for a budget of their own or of a session above them."""
+    stopped_watchers: list[str] = []
+    """The caller's sources whose watcher has stopped reporting."""
+    refused_tokens: list[str] = []
+    """The names of the caller's tokens with which something tries in vain to report."""
 
     @classmethod
-    def of(cls, viewer: Viewer, zone: str) -> "BoardOut":
-        board = Board(viewer, Filters(), zone)
+    def of(cls, viewer: Viewer, zone: str, user_id: int | None = None) -> "BoardOut":
+        board = Board(viewer, Filters(), zone, user_id)
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
-        subagents = Subagents(sessions)
+        subagents, ids, troubles = Subagents(sessions), short_ids(sessions), Troubles.of(user_id)
+        items = [SessionOut.of(session, subagents, ids[session.pk]) for session in sessions]
+        for item, session in zip(items, sessions, strict=True):
+            item.unseen = board.marks(session)
         today = board.today()
         costs = {currency: exact(cost) for currency, cost in today.costs.items()}
         return cls(
@@ -55,8 +72,11 @@ class BoardOut(BaseModel):
                     "unpriced_today": today.cost_is_partial,
                 }
             ),
-            items=[SessionOut.of(session, subagents) for session in sessions],
+            items=items,
             more=page.paginator.count - len(page),
+            budget_spent=[str(pk) for pk in spent_budgets(sessions)],
+            stopped_watchers=[watcher.source for watcher in troubles.watchers],
+            refused_tokens=[token.name for token in troubles.tokens],
         )
 
 
@@ -72,12 +92,14 @@ class SenderOut(BaseModel):
     archived: int
     maybe_doubled: list[str] = []
     """The pages of the user's latest sessions, from any source, whose calls may count twice."""
+    cannot_store: str | None = None
+    """Why the server cannot store events at this moment."""
 
 
 @router.get("/board", auth=auth.READ, response=BoardOut)
 def board(request: HttpRequest, tz: Zone = "UTC") -> BoardOut:
     """Its first page, in its order."""
-    return BoardOut.of(auth.viewer_of(request), tz)
+    return BoardOut.of(auth.viewer_of(request), tz, auth.user_of(request).pk)
 
 
 @router.get("/sender", auth=auth.ANY_TOKEN, response=SenderOut)
@@ -89,6 +111,7 @@ def sender(request: HttpRequest, source: Name = "") -> SenderOut:
     doubled = (one for one in latest[:CHECKED_FOR_DOUBLES] if suspected_double(one))
     return SenderOut(
         maybe_doubled=[one.get_absolute_url() for one in doubled],
+        cannot_store=health.problem(),
         user=token.user.username,
         token=token.name,
         scope=token.scope,
@@ -98,3 +121,11 @@ def sender(request: HttpRequest, source: Name = "") -> SenderOut:
         on_board=sessions.recent().filter(archived_at=None).count(),
         archived=sessions.exclude(archived_at=None).count(),
     )
+
+
+@router.delete("/watcher", auth=INGEST, response={204: None})
+def forget_watcher(request: HttpRequest, source: Name = "") -> HttpResponse:
+    """This source's watcher was removed on purpose, so the board is not to miss it."""
+    token = token_of(request)
+    writer.call(partial(senders.forget_watcher, (token.user_id, source or token.name))).result()
+    return HttpResponse(status=204)

@@ -3,11 +3,13 @@ from typing import Annotated
 
 from django.http import HttpRequest
 from ninja import Router, Schema
+from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from sessions_app.api import auth
 from sessions_app.api.schemas import BudgetOut
 from sessions_app.api.sessions import find_session
+from sessions_app.core import currencies
 from sessions_app.ingest.auth import token_of
 from sessions_app.ledger import budgets
 from sessions_app.models import Session
@@ -44,5 +46,8 @@ def may_continue(request: HttpRequest, session: Identifier, source: Name = "") -
 @router.put("/sessions/{id}/budget", auth=auth.MANAGE, response=BudgetOut | None)
 def set_budget(request: HttpRequest, id: str, caps: Caps) -> BudgetOut | None:
     """Replaces the budget. With neither cap, removes it."""
-    housekeeping.set_budget(find_session(request, id).pk, caps.tokens, caps.cost, caps.currency)
+    session, currency = find_session(request, id), currencies.standard(caps.currency)
+    if refusal := budgets.refusal(session, caps.cost, currency):
+        raise HttpError(422, f"currency: {refusal}")
+    housekeeping.set_budget(session.pk, caps.tokens, caps.cost, currency)
     return BudgetOut.of(budgets.standing(find_session(request, id)))

@@ -91,6 +91,8 @@ class ProviderOut(BaseModel):
     aliases: list[str]
     key_env: str | None
     error: str | None
+    checked_at: datetime | None = None
+    answered_at: datetime | None = None
 
     @classmethod
     def of(cls, report: ProviderReport) -> Self:
@@ -103,6 +105,8 @@ class ProviderOut(BaseModel):
             aliases=provider.aliases,
             key_env=provider.key_env or None,
             error=report.error or None,
+            checked_at=report.checked_at,
+            answered_at=report.status.answered_at if report.status else None,
         )
 
 

@@ -93,8 +93,10 @@ def _usage() -> Iterator[Metric]:
 
 def _health() -> Iterator[Metric]:
     reports = [report for report in provider_reports() if report.contacted]
-    answering = {report.provider.name: float(not report.error) for report in reports}
-    yield _gauge("provider_up", "Whether its last probe was answered.", "provider", answering)
+    answering = {r.provider.name: float(not r.error) for r in reports if not r.is_stale}
+    yield _gauge("provider_up", "Whether it answered its last check.", "provider", answering)
+    checked = {r.provider.name: r.checked_at.timestamp() for r in reports if r.checked_at}
+    yield _gauge("provider_checked_timestamp_seconds", "When that was.", "provider", checked)
     raised = dict(Alert.objects.values_list("kind").annotate(Count("pk")))
     yield _gauge(
         "alerts", "Stored alerts.", "kind", {k: raised.get(k, 0) for k in AlertKind.values}

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -7,6 +7,7 @@ from ninja import Schema
 from pydantic import BaseModel, Field
 
 Item = TypeVar("Item")
+Value = TypeVar("Value")
 Row = TypeVar("Row", bound=Model)
 
 
@@ -36,7 +37,20 @@ class Paging(Schema):
         following = None
         if len(found) > self.limit:
             found.pop()
-            query = request.GET.copy()
-            query["cursor"] = str(found[-1].pk)
-            following = request.build_absolute_uri(f"?{query.urlencode()}")
+            following = _from(request, found[-1].pk)
         return {"items": list(present(found)), "next": following}
+
+    def part_of(
+        self, request: HttpRequest, values: Sequence[Value], present: Callable[[Value], Item]
+    ) -> dict[str, object]:
+        """For a list that is worked out, and grows at its end."""
+        start = self.cursor or 0
+        end = start + self.limit
+        following = _from(request, end) if end < len(values) else None
+        return {"items": list(map(present, values[start:end])), "next": following}
+
+
+def _from(request: HttpRequest, cursor: int) -> str:
+    query = request.GET.copy()
+    query["cursor"] = str(cursor)
+    return request.build_absolute_uri(f"?{query.urlencode()}")

@@ -9,17 +9,22 @@ from pydantic import BaseModel, ConfigDict
 from sessions_app.core.compaction_point import PointOrigin
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Origin
-from sessions_app.core.ledger import Counts
+from sessions_app.core.ledger import Counts, dollars
 from sessions_app.core.meter import SessionState
 from sessions_app.ledger.budgets import Standing, standing
 from sessions_app.ledger.family import Subagents, inherited
 from sessions_app.models import Correction, Event, Request, Session
 from sessions_app.pages.meter import Gauge
+from ullage.events import Reason
 
 
 def exact(amount: Decimal | None) -> str | None:
     """Money as plain decimal text, never as a float or with an exponent."""
     return None if amount is None else f"{amount.normalize():f}"
+
+
+def exact_money(pico: int | None) -> str | None:
+    return None if pico is None else exact(dollars(pico))
 
 
 class LimitOut(BaseModel):
@@ -30,6 +35,8 @@ class LimitOut(BaseModel):
     candidates: dict[Origin, int]
     explanation: str | None
     served_last_seen: datetime | None
+    stale: bool = False
+    """The session is silent, so its limit is not followed until it reports again."""
 
 
 class CostOut(BaseModel):
@@ -61,6 +68,7 @@ class BudgetOut(BaseModel):
     tokens_used: int
     cost_used: str | None
     spent: bool
+    warning: str | None = None
 
     @classmethod
     def of(cls, standing: Standing | None) -> Self | None:
@@ -69,10 +77,30 @@ class BudgetOut(BaseModel):
         return cls(
             tokens=standing.budget.tokens,
             cost=exact(standing.budget.cost),
-            currency=standing.budget.currency,
+            currency=standing.currency,
             tokens_used=standing.tokens,
             cost_used=exact(standing.cost),
             spent=standing.reason is not None,
+            warning=standing.warning,
+        )
+
+
+class CacheOut(BaseModel):
+    warm_until: datetime
+    life_seconds: int | None
+    warm_cost: str | None
+    cold_cost: str | None
+    """Of sending the context again, in USD."""
+
+    @classmethod
+    def of(cls, session: Session) -> Self | None:
+        if not (session.rests_on_cache and session.warm_until):
+            return None
+        return cls(
+            warm_until=session.warm_until,
+            life_seconds=session.cache_life,
+            warm_cost=exact_money(session.warm_cost),
+            cold_cost=exact_money(session.cold_cost),
         )
 
 
@@ -87,10 +115,20 @@ class SessionOut(BaseModel):
     title: str | None
     label: str = ""
     """What the board calls it."""
+    short_id: str | None = None
+    """What the board shows after `label`, to tell it from others of that name."""
     archived: bool = False
     project: str | None
+    branch: str | None = None
     state: SessionState
+    reason: Reason | None = None
+    """What it is waiting for, or working at."""
+    tool: str | None = None
     outcome: str | None
+    turn_began_at: datetime | None = None
+    turn_ended_at: datetime | None = None
+    unseen: bool = False
+    """It has finished, and its owner has not looked at it."""
     used: int | None
     read_at: datetime | None = None
     limit: LimitOut
@@ -102,6 +140,8 @@ class SessionOut(BaseModel):
     warnings: list[str] = []
     usage: SessionUsageOut
     cost: CostOut
+    cache: CacheOut | None = None
+    """While it rests, and the life of its entry in the provider's cache is known."""
     budget: BudgetOut | None
     metadata: dict[str, Any]
     parent: str | None
@@ -110,8 +150,9 @@ class SessionOut(BaseModel):
     updated_at: datetime
 
     @classmethod
-    def of(cls, session: Session, subagents: Subagents) -> Self:
+    def of(cls, session: Session, subagents: Subagents, short_id: str = "") -> Self:
         meter, totals, gauge = session.meter, session.totals, Gauge.of(session)
+        is_busy = meter.state in ("working", "waiting")
         return cls(
             id=str(session.pk),
             user=session.user.username,
@@ -125,9 +166,17 @@ class SessionOut(BaseModel):
             archived=session.archived_at is not None,
             project=meter.project or None,
             state=meter.state,
+            short_id=short_id or None,
+            branch=meter.branch or None,
+            reason=meter.reason if is_busy else None,
+            tool=meter.tool or None if is_busy else None,
             outcome=meter.outcome,
+            turn_began_at=meter.turn_began_at,
+            turn_ended_at=meter.turn_ended_at,
+            unseen=session.is_unseen,
             used=meter.used,
             read_at=meter.read_at,
+            cache=CacheOut.of(session),
             compacts_at=gauge.limit.compacts_at,
             compacts_at_origin=gauge.limit.point.origin if gauge.limit.point else None,
             tokens_left=meter.tokens_left,
@@ -141,6 +190,7 @@ class SessionOut(BaseModel):
                 candidates=gauge.limit.candidates,
                 explanation=" ".join(gauge.sentences) or None,
                 served_last_seen=meter.facts.served_last_seen,
+                stale=session.is_silent,
             ),
             usage=SessionUsageOut(
                 own=totals.own,

@@ -1,4 +1,5 @@
 from functools import partial
+from typing import Literal
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -9,9 +10,12 @@ from sessions_app.api import auth
 from sessions_app.api.paging import Page, Paging
 from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
+from sessions_app.db.folding import fold
 from sessions_app.ledger.family import Subagents
-from sessions_app.models import Session
+from sessions_app.models import Deletion, Session
 from sessions_app.models.sessions import SessionQuerySet
+from sessions_app.models.twins import short_ids
+from sessions_app.pages import deletions
 from sessions_app.writing import housekeeping
 from ullage.events import Name, Title
 
@@ -34,7 +38,7 @@ def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> dict[str,
         "name": query.session,
         "source": query.source,
         "state": query.state,
-        "provider__iexact": query.provider,
+        "provider__folded": fold(query.provider or ""),
         "model": query.model,
     }
     found = _visible(request).filter(**{name: value for name, value in wanted.items() if value})
@@ -66,9 +70,27 @@ def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
 
 @router.delete("/sessions/{id}", auth=auth.MANAGE, response={204: None})
 def delete_session(request: HttpRequest, id: str) -> HttpResponse:
-    """With its subagents. Their usage leaves the reports."""
+    """With its subagents. Their usage leaves the reports: see `/deletions` for a large one."""
     housekeeping.delete(find_session(request, id).pk)
     return HttpResponse(status=204)
+
+
+class DeletionOut(Schema):
+    kind: Literal["session", "user"]
+    user: str
+    percent: int
+
+    @classmethod
+    def of(cls, deletion: Deletion) -> "DeletionOut":
+        kind: Literal["session", "user"] = "user" if deletion.whole_user else "session"
+        return cls(kind=kind, user=deletion.user.username, percent=deletion.percent)
+
+
+@router.get("/deletions", response=Page[DeletionOut])
+def list_deletions(request: HttpRequest, paging: Query[Paging]) -> dict[str, object]:
+    """Those whose rows are still being removed. Reports hold some of their usage until then."""
+    rows = deletions.under_way(auth.viewer_of(request))
+    return paging.page(request, rows, partial(map, DeletionOut.of))
 
 
 @router.get("/sessions/{id}/compactions", response=Page[CompactionOut])
@@ -100,8 +122,8 @@ def list_requests(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[
 
 
 def _present(sessions: list[Session]) -> list[SessionOut]:
-    subagents = Subagents(sessions)
-    return [SessionOut.of(session, subagents) for session in sessions]
+    subagents, ids = Subagents(sessions), short_ids(sessions)
+    return [SessionOut.of(session, subagents, ids[session.pk]) for session in sessions]
 
 
 def find_session(request: HttpRequest, id: str) -> Session:

@@ -27,11 +27,9 @@ Moment = Annotated[datetime, AfterValidator(_in_utc)]
 Zone = Annotated[str, AfterValidator(lambda name: zones.named(name).key)]
 
 
-class SliceQuery(Schema):
+class PeriodQuery(Schema):
     since: Moment | None = None
     until: Moment | None = None
-    tz: Zone = "UTC"
-    format: Literal["json", "csv"] = "json"
     model: Name | None = None
     provider: Name | None = None
     project: Name | None = None
@@ -41,6 +39,11 @@ class SliceQuery(Schema):
     @property
     def labels(self) -> dict[str, str]:
         return {name: value for name in LABELS if (value := getattr(self, name)) is not None}
+
+
+class SliceQuery(PeriodQuery):
+    tz: Zone = "UTC"
+    format: Literal["json", "csv"] = "json"
 
 
 class UsageQuery(SliceQuery):

@@ -10,14 +10,13 @@ from sessions_app.ledger.accounts import BEGINNING
 from sessions_app.ledger.precedence import settle_accounts
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import Tallies
-from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Charge, Claim, Session, Turn
 from sessions_app.models.session_set import SessionSet
 
 
 def settle(regrouped: set[int], sessions: SessionSet, tallies: Tallies) -> None:
     changed = dict.fromkeys(regrouped, BEGINNING)
-    settle_accounts(changed, sessions, tallies, Pricing(ProviderNames().find))
+    settle_accounts(changed, sessions, tallies, Pricing())
 
 
 def settle_counters(

@@ -87,6 +87,9 @@ NAMES = {
     "sessions_app.live.hub": {"Viewer": "sessions_app.live.hub:Subscriber"},
     "sessions_app.models.ledger": taken_by("sessions_app.models.prices", "Price"),
     "sessions_app.models.ownership": taken_by("sessions_app.compat.access", "owned_by owner_of"),
+    "sessions_app.pages.board": taken_by(
+        "sessions_app.pages.board_family", "SUBAGENTS_SHOWN SUBAGENT_DEPTH_SHOWN"
+    ),
     "sessions_app.views.access": taken_by("sessions_app.compat.access", "members_only"),
     "sessions_app.zones": taken_by("sessions_app.ledger.days", "day_number"),
 }

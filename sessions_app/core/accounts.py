@@ -49,7 +49,7 @@ class Rise(NamedTuple):
     amount: int
     currency: str = USD
     used: int = 0
-    """The fill that was reported with it."""
+    """The fill that was reported with it, or 0."""
     whole_session: bool = False
     rose_to: int | None = None
     """Given where a turn with no rise has lost its readings, and was not free."""
@@ -79,6 +79,8 @@ class Accounts(NamedTuple):
     turns: Sequence[TurnUsage] = ()
     rises: Sequence[Rise] = ()
     counters: Sequence[Counter] = ()
+    pairs_by_counts: bool = False
+    """The requests' times are too rough to say which turn each is in."""
 
 
 PriceOfSum = Callable[[str, str, datetime, Counts], int | None]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-LONG_CONTEXT = "[1m]"
+from ullage.wire import LONG_CONTEXT
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,10 @@ class Profile:
         point = self.whole(window) * self.compacts_percent // 100 - self.reserve
         # A fixed reserve was never seen with a window that it would mostly fill.
         return point if point > self.reserve else None
+
+    @property
+    def telltale_window(self) -> int | None:
+        return self.telltale[1] if self.telltale else None
 
     def window_shown_by(self, fill: int) -> int | None:
         return self.telltale[1] if self.telltale and fill in self.telltale[0] else None
@@ -68,7 +72,30 @@ _AGENTS = {
     ),
     "gemini-cli": _Agent(r"gemini(-cli)?", "gemini", Profile(compacts_percent=50)),
     "goose": _Agent(r"goose(-acp|-cli)?", ".", Profile(fallback=128_000, compacts_percent=80)),
+    "opencode": _Agent("opencode", "(?!)", Profile()),
+    "qwen-code": _Agent(r"qwen(-code)?(-cli)?", "(?!)", Profile()),
 }
+
+PAIRED_BY_COUNTS = frozenset({"gemini-cli", "goose", "opencode"})
+"""Their turn usage over ACP equals a request in their records, or the sum of a few in a row."""
+
+RUN_BY_GOOSE = {
+    "claude-acp": "Claude Code",
+    "claude-code": "Claude Code",
+    "codex-acp": "Codex",
+    "codex": "Codex",
+    "gemini-cli": "Gemini CLI",
+}
+"""goose's providers that are agents themselves, and keep their own records of the same calls."""
+
+UNRECORDED_CALLS = {
+    "codex": "for titles",
+    "gemini-cli": "for titles, summaries and choosing a model",
+    "goose": "for titles",
+    "opencode": "for titles",
+    "qwen-code": "to check whether a tool is safe to run",
+}
+"""Calls to a model that the agent makes, and leaves out of its own records."""
 
 
 @lru_cache(maxsize=1024)

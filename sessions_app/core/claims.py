@@ -45,11 +45,14 @@ def remainder(
 
 
 def unattributed(
-    remainders: Sequence[Remainder], identified: Iterable[tuple[Counts, bool]]
+    remainders: Sequence[Remainder],
+    identified: Iterable[tuple[Counts, bool]],
+    other_nested: Counts | None = None,
 ) -> list[Counts]:
     """Each claim's share, for the claims of one lineage, shortest first.
 
     `identified` are the family's requests that no saved run names, and whether each is nested.
+    Those of a size that no claim lists may be left out, if the nested are in `other_nested`.
     """
     pool = list(identified)
     spare = Counter(_size(counts) for counts, _ in pool)
@@ -66,7 +69,7 @@ def unattributed(
                     share += entry
         shares.append(share)
 
-    covered = Counts()
+    covered = other_nested or Counts()
     for counts, nested in pool:
         if nested and spare[_size(counts)]:
             spare[_size(counts)] -= 1

@@ -36,6 +36,15 @@ class CompactedItself:
 
 
 @dataclass(frozen=True, slots=True)
+class WindowShown:
+    """Keep this as evidence of the window that the user's agent gives the meter's model."""
+
+    basis: Literal["compacted", "accepted", "reported"]
+    """The last two speak against what an earlier compaction showed."""
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
 class ModelInUse:
     """The model has just answered, so its server has it loaded."""
 
@@ -74,4 +83,5 @@ Effect = (
     | Verdict
     | Compacted
     | CompactedItself
+    | WindowShown
 )

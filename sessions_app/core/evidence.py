@@ -7,12 +7,12 @@ fork, though, the fill is at first one that some other model took.
 from dataclasses import replace
 from datetime import datetime
 
-from sessions_app.core.agents import LONG_CONTEXT
 from sessions_app.core.compaction_point import is_past
-from sessions_app.core.effects import CompactedItself, Effect, Forget
+from sessions_app.core.effects import CompactedItself, Effect, Forget, Remember, WindowShown
 from sessions_app.core.ladder import disproves
 from sessions_app.core.meter import Carried, Meter
 from ullage.events import Request, UsageUpdate
+from ullage.wire import LONG_CONTEXT
 
 
 def note_switch(meter: Meter, at: datetime | None) -> None:
@@ -75,10 +75,26 @@ def note_automatic_compaction(meter: Meter, before: int | None, at: datetime) ->
     draft.shown_window = shown or meter.shown_window
     if shown and not (meter.agent_size or (meter.read_at and at < meter.read_at)):
         draft.accepted = largest  # It may have been resumed with a smaller window than it had.
-    window = shown if shown and not meter.agent_size else draft.limit.window
-    if not window or _leapt_past(profile.habit(window), largest, before):
+    effects: list[Effect] = []
+    # An agent that reports another window was set to compact early, which shows nothing.
+    if shown and meter.agent_size in (None, shown):
+        window: int | None = shown
+        effects.append(WindowShown("compacted", shown))
+    else:
+        window = meter.agent_size if before <= (meter.agent_size or 0) else draft.limit.window
+    if window and not _leapt_past(profile.habit(window), largest, before):
+        effects.append(CompactedItself(window, before))
+    return effects
+
+
+def take_back(meter: Meter, prompt: int, largest: int) -> list[Effect]:
+    """No such prompt was sent. `largest` is the largest that the present model did take."""
+    if meter.accepted != prompt or largest >= prompt:
         return []
-    return [CompactedItself(window, before)]
+    meter.accepted = largest
+    size = meter.agent_size or meter.facts.remembered
+    was_forgotten = size and disproves(prompt, size) and not disproves(largest, size)
+    return [Remember(size)] if size and was_forgotten else []
 
 
 def _leapt_past(habit: int | None, largest_prompt: int, before: int) -> bool:
@@ -105,8 +121,11 @@ def _accept(meter: Meter, prompt: int) -> list[Effect]:
     if prompt <= before:
         return []
     meter.accepted = prompt
-    return [
+    effects: list[Effect] = [
         Forget(size)
         for size in (meter.agent_size, meter.facts.remembered)
         if size and size < prompt and disproves(prompt, size) and not disproves(before, size)
     ]
+    if before <= (meter.profile.telltale_window or prompt) < prompt:
+        effects.append(WindowShown("accepted", prompt))
+    return effects

@@ -5,6 +5,7 @@ from dataclasses import replace
 from sessions_app.core.effects import Effect
 from sessions_app.core.forecast import TURNS_KEPT
 from sessions_app.core.meter import Compacted, Meter
+from sessions_app.core.server_events import FillCorrected
 from ullage.events import Compaction
 
 TREND_POINTS = 30
@@ -61,6 +62,9 @@ def report(meter: Meter, event: Compaction) -> list[Effect]:
     if after is not None and after != used:
         meter.trend = (*meter.trend[1 - TREND_POINTS :], after)
     falls_again = used is not None and after is not None and is_sharp_fall(used, after)
+    if last and last.inferred and event.automatic and event.before and used:
+        # It began from the fill that the inferred one left, so it is another.
+        falls_again |= used <= event.before and not is_sharp_fall(event.before, used)
     if last and last.is_news and (last.awaits_reading or not falls_again):
         # The fall was read first, or a second sender tells of the same compaction.
         known = last.after if after is None else after
@@ -75,6 +79,30 @@ def report(meter: Meter, event: Compaction) -> list[Effect]:
     return _begin(meter, event.before or used, after, inferred=False, automatic=event.automatic)
 
 
+def correct(meter: Meter, event: FillCorrected) -> None:
+    """Put the true fill wherever the sum was kept."""
+    summed, fill = event.summed, event.fill
+    if last := meter.compacted:
+        if last.number in event.withdrawn:
+            meter.turn_fills = (*meter.fills_before_fall, *meter.turn_fills)[-TURNS_KEPT:]
+            meter.compacted, meter.fills_before_fall = event.previous, ()
+        else:
+            meter.compacted = replace(
+                last,
+                number=last.number - len(event.withdrawn),
+                before=fill if last.before == summed else last.before,
+                after=fill if last.after == summed else last.after,
+            )
+    meter.trend, meter.turn_fills, meter.fills_before_fall = (
+        tuple(fill if one == summed else one for one in fills)
+        for fills in (meter.trend, meter.turn_fills, meter.fills_before_fall)
+    )
+    if meter.used == summed:
+        meter.used = fill
+    if meter.fill_at_switch == summed:
+        meter.fill_at_switch = fill
+
+
 def _begin(
     meter: Meter,
     before: int | None,
@@ -83,6 +111,7 @@ def _begin(
     inferred: bool,
     automatic: bool | None = None,
 ) -> list[Effect]:
+    meter.fills_before_fall = meter.turn_fills if inferred else ()
     meter.turn_fills, meter.fill_at_switch = (), None
     number = meter.compactions + 1
     begun = Compacted(number, before, after, inferred, after is None, automatic=automatic)

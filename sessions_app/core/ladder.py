@@ -53,6 +53,8 @@ class Facts:
     pending: bool = False
     compaction_points: tuple[tuple[int, int], ...] = ()
     """Windows, each with the fill at which this user's agent last compacted by itself."""
+    shown_window: int | None = None
+    """The window that this user's agent last gave away for this model, by where it compacted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,7 @@ def decide(
     stated_point: int | None = None,
 ) -> Limit:
     """The last four are described by the `Meter` attributes of the same names."""
+    shown_window = shown_window or facts.shown_window
     rungs: dict[Origin, int | None] = {
         "override": override or facts.override,
         "served": facts.served,

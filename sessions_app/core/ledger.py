@@ -100,6 +100,8 @@ class Totals:
     """By currency, what the agent's reported cost adds to the estimates."""
     turn_reports: int = 0
     """How many turns' usage is stored, whether or not it adds anything."""
+    partial_charges: int = 0
+    """Rises in a reported cost whose start is left out, though it may be this session's."""
 
     @property
     def own(self) -> Counts:
@@ -107,7 +109,7 @@ class Totals:
 
     @property
     def lower_bound(self) -> bool:
-        return bool(self.partial_rows or self.partial_turns)
+        return bool(self.partial_rows or self.partial_turns or self.partial_charges)
 
     @property
     def has_priced_rows(self) -> bool:

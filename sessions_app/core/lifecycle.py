@@ -13,6 +13,12 @@ from sessions_app.core.server_events import Forked
 from ullage import events
 from ullage.events import Event, InvalidEvent
 
+_REASONS = {
+    "waiting": ("permission", "question", "dialog"),
+    "working": ("compacting", "background"),
+    "idle": (),
+}
+
 
 def apply_lifecycle(
     meter: Meter, event: events.Open | events.Configure | events.State | events.Close, now: datetime
@@ -20,24 +26,26 @@ def apply_lifecycle(
     # A spool delivered late must not close or switch a session that has since moved on.
     if event.at:
         if is_older(event, meter.steered_at, now):
-            return [Superseded(), *_fill_blanks(meter, event)]
+            return [Superseded(), *fill_blanks(meter, event)]
         if isinstance(event, events.State):
             if is_older(event, meter.stated_at, now):
                 return [Superseded()]
             meter.stated_at = newest(event, meter.stated_at, now)
         elif not event.secondhand:
             meter.steered_at = newest(event, meter.steered_at, now)
+    if isinstance(event, events.State) and _would_hide_wait(meter, event):
+        return []
     if meter.disconnected and isinstance(event, events.Open):
-        meter.activity, meter.turn = "idle", None  # The turn ended with the sender that vanished.
+        _cut_turn(meter, meter.stated_at or now)  # It ended with the sender that vanished.
     meter.disconnected = False
     match event:
         case events.State() if meter.closed and event.secondhand and event.state == "working":
-            _reopen(meter, event)  # Records that go on after a close were resumed elsewhere.
+            reopen(meter, event)  # Records that go on after a close were resumed elsewhere.
             return [LookUp(), *_change_state(meter, event, now)]
         case events.State():
             return _change_state(meter, event, now)
         case events.Close():
-            _close(meter)
+            close(meter, min(event.at or now, now))
             return []
         case _:
             return _configure(meter, event, now)
@@ -48,14 +56,21 @@ def _advance(meter: Meter, reason: EpochReason) -> None:
     meter.epoch_reason = reason
 
 
-def _close(meter: Meter) -> None:
+def close(meter: Meter, at: datetime) -> None:
     if not meter.closed:
         _advance(meter, "closed")
-        meter.closed, meter.activity, meter.turn = True, "idle", None
-        meter.facts = replace(meter.facts, pending=False)
+        _cut_turn(meter, at)
+        meter.closed, meter.facts = True, replace(meter.facts, pending=False)
 
 
-def _reopen(meter: Meter, event: Event) -> None:
+def _cut_turn(meter: Meter, at: datetime) -> None:
+    if meter.turn:
+        meter.turn_ended_at, meter.outcome = max(at, meter.turn_began_at or at), "cancelled"
+    meter.activity, meter.turn, meter.reason, meter.tool = "idle", None, None, ""
+    meter.wait_lasts = False
+
+
+def reopen(meter: Meter, event: Event) -> None:
     meter.closed = False
     meter.named_secondhand |= event.secondhand
     _advance(meter, "closed")
@@ -65,6 +80,8 @@ def _configure(meter: Meter, event: events.Open | events.Configure, now: datetim
     epoch, agent = meter.epoch, meter.agent
     if event.title is not None:
         meter.title = event.title
+    if event.branch is not None:
+        meter.branch = event.branch
     if event.metadata:
         meter.metadata = _merged(meter.metadata, event.metadata)
     if isinstance(event, events.Open):
@@ -72,7 +89,7 @@ def _configure(meter: Meter, event: events.Open | events.Configure, now: datetim
             meter.agent = event.agent
         meter.project = event.project or meter.project
         if meter.closed:
-            _reopen(meter, event)
+            reopen(meter, event)
     if meter.closed:
         return []
 
@@ -144,7 +161,7 @@ def select(
     return [LookUp(), *sizes.remember(meter)]
 
 
-def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
+def fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
     """Take from a late event, or from a fork's origin, only what the meter lacks."""
     if not isinstance(known, events.Open | events.Configure | Meter):
         return []
@@ -154,6 +171,7 @@ def _fill_blanks(meter: Meter, known: Event | Meter) -> list[Effect]:
         meter.project = meter.project or known.project or ""
     if not isinstance(known, Meter):
         meter.title = meter.title or known.title or ""
+        meter.branch = meter.branch or known.branch or ""
         meter.metadata = _merged(known.metadata or {}, meter.metadata)
     if meter.closed:
         return []
@@ -177,7 +195,7 @@ def _merged(older: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
 
 def inherit(meter: Meter, fork: Forked) -> list[Effect]:
     origin, used = fork.origin, fork.used or fork.origin.used
-    effects = _fill_blanks(meter, origin)
+    effects = fill_blanks(meter, origin)
     if not meter.used and used and not meter.closed:
         meter.used, meter.fill_is_inherited = used, True
         evidence.note_fork(meter)
@@ -189,21 +207,40 @@ def inherit(meter: Meter, fork: Forked) -> list[Effect]:
 def _change_state(meter: Meter, event: events.State, now: datetime) -> list[Effect]:
     if meter.closed:
         return []
+    at = min(event.at or now, now)
     if event.state == "waiting" != meter.activity:
-        meter.waiting_since = min(event.at or now, now)
-    meter.activity = event.state
+        meter.waiting_since = at
+    meter.activity, meter.wait_lasts = event.state, event.lasting and event.state == "waiting"
+    meter.reason = event.reason if event.reason in _REASONS[event.state] else None
+    meter.tool = (event.tool or "") if event.state == "waiting" else ""
+    meter.waits_secondhand = event.secondhand and event.state == "waiting"
     if event.outcome or event.state == "working":
         meter.outcome = event.outcome
     if event.state == "working" and meter.turn is None:
-        if not meter.reports_turns:
-            meter.turn_fills = ()
-        meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
-        evidence.note_turn(meter)
+        begin_turn(meter)
+        meter.turn_began_at, meter.turn_ended_at = at, None
     if event.state != "idle" or meter.turn is None:
         return []
+    meter.turn_ended_at = at
+    return end_turn(meter, event.outcome)
 
-    turn, meter.turn = meter.turn, None
-    ended_normally, effects = event.outcome not in ("cancelled", "failed"), []
+
+def _would_hide_wait(meter: Meter, event: events.State) -> bool:
+    """Records show no prompt, so their `working` is of the turn in which it was asked."""
+    heard_waiting = meter.state == "waiting" and not meter.waits_secondhand
+    return heard_waiting and bool(meter.turn) and event.secondhand and event.state == "working"
+
+
+def begin_turn(meter: Meter) -> None:
+    if not meter.reports_turns:
+        meter.turn_fills = meter.fills_before_fall = ()
+    meter.turn, meter.reports_turns, meter.fill_is_inherited = Turn(), True, False
+    evidence.note_turn(meter)
+
+
+def end_turn(meter: Meter, outcome: events.Outcome | None) -> list[Effect]:
+    turn, meter.turn = meter.turn or Turn(), None
+    ended_normally, effects = outcome not in ("cancelled", "failed"), []
     if ended_normally and turn.fell_to_zero:
         effects, meter.used = growth.follow(meter, 0), 0
     growth.end_turn(meter, meter.used)

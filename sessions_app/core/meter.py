@@ -13,6 +13,8 @@ from typing import Any, Literal
 from sessions_app.core.agents import Profile, profile_of
 from sessions_app.core.forecast import TurnsLeft, turns_left
 from sessions_app.core.ladder import Facts, Limit, decide
+from sessions_app.core.signs import Signs
+from ullage.events import Reason
 
 Activity = Literal["working", "waiting", "idle"]
 SessionState = Literal[Activity, "disconnected", "closed"]
@@ -152,6 +154,26 @@ class Meter:
     """The window that the agent gave away by where it compacted."""
     stated_point: int | None = None
     """Where the agent says that it will compact."""
+    fills_before_fall: tuple[int, ...] = ()
+    """`turn_fills` before the newest compaction, if that was inferred and so may be withdrawn."""
+    out_of_order: bool = False
+    """An event came late, so these names may not be the ones that a turn ran under."""
+    bare_open: str = ""
+    """A digest of the last `open` with neither an id nor a time, as a status line repeats it."""
+
+    branch: str = ""
+    reason: Reason | None = None
+    """What it is waiting for, or working at."""
+    tool: str = ""
+    turn_began_at: datetime | None = None
+    """Of the turn in progress, or else of the last one."""
+    turn_ended_at: datetime | None = None
+    """None while a turn is in progress."""
+    wait_lasts: bool = False
+    """The wait outlives the sender that told of it."""
+    waits_secondhand: bool = False
+    signs: Signs | None = None
+    """Once a hook or a watcher of its process has spoken, these decide its state."""
 
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""

@@ -26,6 +26,7 @@ from sessions_app.core.accounts import (
     TurnUsage,
 )
 from sessions_app.core.ledger import Counts, total
+from sessions_app.core.pairing import in_their_turns
 from sessions_app.core.turns import AFTER, CALL, REPORT, Moment, turn_starts
 
 LAG = timedelta(seconds=5)
@@ -41,6 +42,8 @@ _AT = attrgetter("at")
 
 
 def reconcile(accounts: Accounts, price: PriceOfSum) -> Shares:
+    if accounts.pairs_by_counts:
+        accounts = accounts._replace(spends=in_their_turns(accounts, cuts_of(accounts)))
     return _Reconciler(accounts, price).run()
 
 
@@ -161,8 +164,9 @@ class _Reconciler:
         if any(rise.whole_session for rise in rises):
             start = FIRST
         spent = [one for one in self._between(start, end) if not one.deleted]
+        fill = next((rise.used for rise in reversed(rises) if rise.used), 0)
         is_covered = (
-            calls.tokens >= max(COVERING_SHARE * rises[-1].used, 1)
+            calls.tokens >= max(COVERING_SHARE * fill, 1)
             and not any(self._shares.by_id[report.id].counts.tokens for report in usage)
             and all(one.cost is not None and not one.partial for one in spent)
         )

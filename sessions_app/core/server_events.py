@@ -1,9 +1,10 @@
 """What the server itself tells a meter, as opposed to what senders tell it."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 
 from sessions_app.core.ladder import Facts
-from sessions_app.core.meter import Meter
+from sessions_app.core.meter import Compacted, Meter
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,24 @@ class Restored:
 class RequestGrew:
     request: str
     used: int
+    other_ids: tuple[str, ...] = ()
+    """What other sources call it."""
+
+
+@dataclass(frozen=True, slots=True)
+class FillCorrected:
+    """A request's counts add up several passes, and were taken for the size of the context."""
+
+    summed_input: int
+    summed: int
+    """With the output."""
+    fill: int
+    largest_prompt: int
+    """Of those that the present model took, as they are now known."""
+    withdrawn: tuple[int, ...] = ()
+    """The numbers of the compactions that were inferred from it alone."""
+    previous: Compacted | None = None
+    """The newest compaction that still stands."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +66,28 @@ class SenderVanished:
     pass
 
 
-ServerEvent = LookedUp | Correction | Forked | Restored | RequestGrew | SenderVanished
+@dataclass(frozen=True, slots=True)
+class CostAmended:
+    """A late event has changed an earlier rise of the running cost, or where that starts."""
+
+    currency: str
+    by: Decimal = Decimal(0)
+    starts_at: Decimal | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OrderJudged:
+    out_of_order: bool
+
+
+ServerEvent = (
+    LookedUp
+    | Correction
+    | Forked
+    | Restored
+    | RequestGrew
+    | FillCorrected
+    | SenderVanished
+    | CostAmended
+    | OrderJudged
+)

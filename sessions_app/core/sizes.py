@@ -7,7 +7,7 @@ switch. So the sizes in force before a switch are suspect until the agent proves
 from dataclasses import replace
 from typing import Literal
 
-from sessions_app.core.effects import Effect, Remember, Verdict
+from sessions_app.core.effects import Effect, Remember, Verdict, WindowShown
 from sessions_app.core.ladder import disproves
 from sessions_app.core.meter import Meter, Suspicion
 from ullage.events import UsageUpdate
@@ -55,7 +55,11 @@ def _accept(meter: Meter, size: int) -> list[Effect]:
 
 def remember(meter: Meter) -> list[Effect]:
     size = meter.agent_size
-    return [Remember(size)] if size and not disproves(meter.accepted or 0, size) else []
+    if not size or disproves(meter.accepted or 0, size):
+        return []
+    if meter.profile.telltale_window in (None, size):
+        return [Remember(size)]
+    return [Remember(size), WindowShown("reported", size)]
 
 
 def _drop(meter: Meter, reading: UsageUpdate, size: int, reason: str) -> list[Effect]:

@@ -4,13 +4,14 @@ Invariants:
 - The epoch advances when the provider, model or override really changes, and on close and reopen.
 - A correction counts only in the epoch that asked for it, and never touches `used`.
 - A switch discards every figure that was resolved for the old provider and model.
-- A closed meter is frozen, except for its cost.
+- A closed meter is frozen, except for its cost and for a fill that proves to have been a sum.
+  Where signals closed it, what happened before the close may still arrive and move it.
 """
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from sessions_app.core import evidence, growth, running_cost, sizes
+from sessions_app.core import evidence, growth, running_cost, signalled, sizes
 from sessions_app.core.effects import Effect, LookUp, ModelInUse, Superseded, Verdict
 from sessions_app.core.ladder import Facts, decide
 from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
@@ -19,8 +20,11 @@ from sessions_app.core.ordering import CLOCK_TOLERANCE as CLOCK_TOLERANCE
 from sessions_app.core.ordering import is_older, newest
 from sessions_app.core.server_events import (
     Correction,
+    CostAmended,
+    FillCorrected,
     Forked,
     LookedUp,
+    OrderJudged,
     RequestGrew,
     Restored,
     SenderVanished,
@@ -35,6 +39,14 @@ def transition(
 ) -> tuple[Meter, list[Effect]]:
     """Raises `InvalidEvent` for an event that this meter cannot take."""
     draft = meter.copy()
+    if isinstance(event, events.Signal):
+        return draft, signalled.take_signal(draft, event, now)
+    if draft.signs:
+        return draft, signalled.take_other(draft, draft.signs, event, now, _apply)
+    return draft, _apply(draft, event, now)
+
+
+def _apply(draft: Meter, event: Event | ServerEvent, now: datetime) -> list[Effect]:
     effects: list[Effect] = []
     match event:
         case events.UsageUpdate():
@@ -52,19 +64,28 @@ def transition(
                 draft.used = event.used
                 effects = _resolve_model(draft, event.model)
         case RequestGrew():
-            if draft.read_from == event.request and not draft.closed:
+            if draft.read_from in (event.request, *event.other_ids) and not draft.closed:
                 draft.used = event.used
-        case events.Aggregate():
-            pass  # It concerns the ledger alone.
+        case FillCorrected():
+            growth.correct(draft, event)
+            effects = evidence.take_back(draft, event.summed_input, event.largest_prompt)
+        case events.Aggregate() | events.Signal():
+            pass  # One concerns the ledger alone, and the other never comes this far.
         case SenderVanished():
-            draft.disconnected = draft.activity != "idle"
+            draft.disconnected = draft.activity != "idle" and not draft.wait_lasts
         case events.Compaction():
             effects = _compact(draft, event, now)
+        case events.CostUpdate():
+            effects = running_cost.count(draft, event, event.cost, now)
+        case CostAmended():
+            running_cost.amend(draft, event)
+        case OrderJudged():
+            draft.out_of_order = event.out_of_order
         case _:
             effects = apply_lifecycle(draft, event, now)
             if isinstance(event, events.Open) and event.opening_cost:
                 running_cost.start_at(draft, event.opening_cost)
-    return draft, effects
+    return effects
 
 
 def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effect]:
@@ -82,7 +103,16 @@ def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effe
         effects += sizes.judge_size(meter, reading, reading.size)
     meter.read_from = ""
     effects += _resolve_model(meter, reading.resolved_model)
-    return effects + evidence.note_reading(meter, reading) + _set_fill(meter, reading.used)
+    effects += evidence.note_reading(meter, reading)
+    if reading.used == 0 and _ends_a_broken_turn(meter, reading.at or now):
+        return effects
+    return effects + _set_fill(meter, reading.used)
+
+
+def _ends_a_broken_turn(meter: Meter, at: datetime) -> bool:
+    """The agent's records may have told of that turn's end before its false zero comes."""
+    ended, is_broken = meter.turn_ended_at, meter.outcome in ("cancelled", "failed")
+    return bool(is_broken and not meter.turn and ended and at < ended + timedelta(seconds=1))
 
 
 def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[Effect]:

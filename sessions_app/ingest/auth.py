@@ -4,9 +4,13 @@ from django.http import HttpRequest
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
+from sessions_app.ingest.bearer import bearer_secret
+from sessions_app.ingest.refusals import report_refused
 from sessions_app.models import Scope, Token
 
 NO_TOKEN = "send a valid token as `Authorization: Bearer TOKEN`"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+"""Of a refusal, by its status."""
 
 
 # The OpenAPI document names its security scheme after this class.
@@ -15,10 +19,16 @@ class TokenAuth(HttpBearer):
         super().__init__()
         self._scopes = scopes
 
+    def __call__(self, request: HttpRequest) -> Token | None:
+        secret = bearer_secret(request.headers.get(self.header, ""))
+        return self.authenticate(request, secret) if secret else None
+
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         for scope in self._scopes:
             if found := Token.objects.allowing(scope).find(token):
                 return found
+        if Scope.INGEST in self._scopes:
+            report_refused(token)
         if Token.objects.usable().find(token):
             raise HttpError(403, f"the token needs the {self._scopes[0]} scope")
         return None

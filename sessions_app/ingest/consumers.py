@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from django.utils import timezone
 from pydantic import ValidationError
 
 from sessions_app.db.errors import Unavailable
 from sessions_app.db.thread import DatabaseThread
+from sessions_app.ingest.bearer import bearer_secret
 from sessions_app.ingest.frames import Envelope, Frame, UnreadableFrame, read_frame, read_json
+from sessions_app.ingest.refusals import report_refused
+from sessions_app.ingest.rejections import report_rejected
 from sessions_app.models import Scope, Token
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
-from sessions_app.writing import presence
-from sessions_app.writing.submissions import Revoked, Sender, Submission
+from sessions_app.writing import presence, senders
+from sessions_app.writing.submissions import Revoked, Sender
 from sessions_app.writing.writer import PATIENCE_SECONDS, STALLED, STOPPING, writer
 from ullage import wire
 from ullage.events import describe
@@ -38,13 +40,14 @@ class SenderSocket(Socket):
     connected: ClassVar[set["SenderSocket"]] = set()
     max_unacked_frames: ClassVar[int] = wire.MAX_UNACKED_FRAMES
     sender: Sender
+    machine: senders.Machine | None = None
+    """Set if this is a watcher's socket."""
 
     async def connect(self) -> None:
-        scheme, _, secret = self.header("authorization").partition(" ")
-        token = await _tokens.call(
-            lambda: Token.objects.allowing(Scope.INGEST).find(secret.strip())
-        )
-        if token is None or scheme.lower() != "bearer":
+        secret = bearer_secret(self.header("authorization"))
+        token = await _tokens.call(lambda: Token.objects.allowing(Scope.INGEST).find(secret))
+        if token is None:
+            await _tokens.call(partial(report_refused, secret))
             await self.close()
             return
         self.sender = Sender(token, presence.new_connection())
@@ -55,7 +58,16 @@ class SenderSocket(Socket):
         self._refused_from: int | None = None
         self.answering = asyncio.create_task(self._answer_in_order())
         self.connected.add(self)
+        if source := self._watched_source():
+            self.machine = (token.user_id, source)
+            writer.call(partial(senders.watcher_arrived, token.pk, self.machine))
         await self.accept()
+
+    def _watched_source(self) -> str | None:
+        try:
+            return Envelope(source=self.query.get("watching"), events=[]).source
+        except ValidationError:
+            return None  # Each of its frames is refused with the cause.
 
     async def disconnect(self, code: int) -> None:
         if self in self.connected:
@@ -71,11 +83,11 @@ class SenderSocket(Socket):
         try:
             self._check_window()
             if frame := self.read(text_data or bytes_data or ""):
-                source = frame.source or self.sender.token.name
-                submission = Submission(self.sender, source, frame.events, timezone.now())
+                submission = frame.submission(self.sender)
                 self._owed_events += len(frame.events) + len(frame.rejected)
                 self._owe(_Queued(frame, writer.submit(submission), self._received))
         except UnreadableFrame as error:
+            report_rejected(self.sender, error)
             self._owe(error)
         except Unavailable as error:
             await self.refuse(error, self._received)

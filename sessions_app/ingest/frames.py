@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from django.utils import timezone
 from pydantic import BaseModel, Field, ValidationError
 
+from sessions_app.writing.submissions import Sender, Submission
 from ullage import wire
 from ullage.events import Event, InvalidEvent, Name, describe, parse_event
+from ullage.json_size import TooLarge, chunks_of, shortened
 
 
 class UnreadableFrame(ValueError):
@@ -43,6 +46,10 @@ class Frame:
                 self.rejected[index] = str(error)
         return self
 
+    def submission(self, sender: Sender) -> Submission:
+        source, unreadable = self.source or sender.token.name, tuple(self.rejected.values())
+        return Submission(sender, source, self.events, timezone.now(), unreadable=unreadable)
+
     def rejections(self, by_writer: dict[int, str]) -> list[dict[str, Any]]:
         errors = sorted((self.rejected | by_writer).items())
         return [{"seq": self.seq, "index": index, "error": error} for index, error in errors]
@@ -54,9 +61,15 @@ def check_size(size: int, limit: int) -> None:
 
 
 def read_json(data: str | bytes, limit: int) -> object:
-    check_size(len(data.encode() if isinstance(data, str) else data), limit)
+    encoded = data.encode() if isinstance(data, str) else data
+    check_size(len(encoded), limit)
     try:
-        return json.loads(data)
+        if len(encoded) <= wire.MAX_FRAME_BYTES:
+            return json.loads(data)
+        most = wire.MAX_ACP_FRAME_VALUES
+        return json.loads(shortened(chunks_of(encoded), max_values=most, max_bytes=limit))
+    except TooLarge as error:
+        raise OversizedFrame(f"the frame {error}") from None
     except RecursionError:
         raise UnreadableFrame("the frame's JSON is nested too deeply") from None
     except ValueError as error:

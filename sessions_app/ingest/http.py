@@ -2,7 +2,6 @@
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
-from django.utils import timezone
 from ninja import Router
 from ninja.errors import HttpError
 from pydantic import BaseModel
@@ -10,7 +9,8 @@ from pydantic import BaseModel
 from sessions_app.db.errors import Unavailable
 from sessions_app.ingest import auth
 from sessions_app.ingest.frames import Envelope, OversizedFrame, UnreadableFrame, read_frame
-from sessions_app.writing.submissions import Revoked, Sender, Submission
+from sessions_app.ingest.rejections import report_rejected
+from sessions_app.writing.submissions import Revoked, Sender
 from sessions_app.writing.writer import PATIENCE_SECONDS, STALLED, writer
 from ullage import wire
 
@@ -46,13 +46,14 @@ def send_events(request: HttpRequest) -> dict[str, object]:
     token = auth.token_of(request)
     try:
         frame = read_frame(request.body)
-        source = frame.source or token.name
-        stored = writer.submit(Submission(Sender(token), source, frame.events, timezone.now()))
+        stored = writer.submit(frame.submission(Sender(token)))
         rejected = frame.rejections(stored.result(PATIENCE_SECONDS))
     except RequestDataTooBig:
         limit = f"the frame is too large: the limit is {wire.MAX_FRAME_BYTES:,} bytes"
+        report_rejected(Sender(token), limit)
         raise HttpError(413, limit) from None
     except UnreadableFrame as error:
+        report_rejected(Sender(token), error)
         raise HttpError(413 if isinstance(error, OversizedFrame) else 400, str(error)) from None
     except TimeoutError:
         raise Unavailable(STALLED) from None

@@ -1,9 +1,11 @@
 """The OTLP/HTTP endpoints. A failure that is worth retrying must be a 503: exporters drop a 500."""
 
 import gzip
+import threading
 import zlib
-from collections.abc import Callable
-from functools import partial, wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
 from io import BytesIO
 from typing import Any
 
@@ -24,12 +26,13 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from sessions_app.db.errors import Unavailable
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.ingest import auth
+from sessions_app.ingest.rejections import report_rejected
+from sessions_app.writing import export_steps
 from sessions_app.writing.submissions import Revoked, Sender
-from sessions_app.writing.telemetry import store_export
-from sessions_app.writing.writer import PATIENCE_SECONDS, STALLED, writer
+from ullage.json_size import TooLarge
 from ullage.sources.otlp import records
 from ullage.sources.otlp.export import Export
-from ullage.wire import MAX_EXPORT_BYTES, MAX_EXPORT_RECORDS
+from ullage.wire import MAX_EXPORT_BYTES
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 
@@ -41,90 +44,106 @@ _CODES = {
 }
 # A request's own thread would open a database connection for this one query.
 _tokens = DatabaseThread("otlp")
+_LARGE_BYTES = 1024 * 1024
+_reading_large = threading.Lock()
+"""One at a time, or their memory would add up, and so would their turns at the interpreter."""
 
 
-def _endpoint(answer: Callable[[Sender, bytes, bool], Message]) -> Callable[..., HttpResponse]:
+def refusal(status: int, cause: str, *, as_json: bool) -> HttpResponse:
+    reply = Status(code=_CODES.get(status, code_pb2.INVALID_ARGUMENT), message=cause)
+    return _response(reply, status, as_json)
+
+
+def _response(reply: Message, status: int, as_json: bool) -> HttpResponse:
+    body = json_format.MessageToJson(reply) if as_json else reply.SerializeToString()
+    headers = auth.HEADERS.get(status)
+    return HttpResponse(body, JSON if as_json else PROTOBUF, status, headers=headers)
+
+
+def _endpoint(answer: Callable[[Sender, HttpRequest], Message]) -> Callable[..., HttpResponse]:
     @login_not_required
     @csrf_exempt
     @require_POST
     @wraps(answer)
     def view(request: HttpRequest) -> HttpResponse:
-        as_json, status = request.content_type == JSON, 200
+        as_json, token = request.content_type == JSON, None
         try:
             token = _tokens.wait_for(lambda: auth.require(auth.INGEST, request))
             if not (as_json or request.content_type == PROTOBUF):
                 raise HttpError(415, f"Content-Type must be {PROTOBUF} or {JSON}")
-            reply = answer(Sender(token), _body(request), as_json)
+            return _response(answer(Sender(token), request), 200, as_json)
+        except TooLarge as error:
+            status, cause = 413, f"the export {error}"
         except (HttpError, records.Undecodable, Revoked, Unavailable) as error:
-            status = _status_of(error)
-            reply = Status(code=_CODES.get(status, code_pb2.INVALID_ARGUMENT), message=str(error))
-        body = json_format.MessageToJson(reply) if as_json else reply.SerializeToString()
-        headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-        return HttpResponse(body, JSON if as_json else PROTOBUF, status, headers=headers)
+            status, cause = _status_of(error), str(error)
+        if token and status not in (401, 503):
+            report_rejected(Sender(token), cause)
+        return refusal(status, cause, as_json=as_json)
 
     return view
 
 
 @_endpoint
-def traces(sender: Sender, body: bytes, as_json: bool) -> Message:
-    request = records.decode(trace_service_pb2.ExportTraceServiceRequest(), body, as_json=as_json)
-    _check_count(sum(len(s.spans) for origin in request.resource_spans for s in origin.scope_spans))
-    export = Export().read(records.spans(request), are_spans=True)
-    rejections = _store(export, sender, "rejected_spans")
+def traces(sender: Sender, request: HttpRequest) -> Message:
+    rejections = _store(_read(request, are_spans=True), sender, "rejected_spans")
     return trace_service_pb2.ExportTraceServiceResponse(partial_success=rejections)
 
 
 @_endpoint
-def logs(sender: Sender, body: bytes, as_json: bool) -> Message:
-    request = records.decode(logs_service_pb2.ExportLogsServiceRequest(), body, as_json=as_json)
-    _check_count(sum(len(s.log_records) for one in request.resource_logs for s in one.scope_logs))
-    export = Export().read(records.logs(request), are_spans=False)
-    rejections = _store(export, sender, "rejected_log_records")
+def logs(sender: Sender, request: HttpRequest) -> Message:
+    rejections = _store(_read(request, are_spans=False), sender, "rejected_log_records")
     return logs_service_pb2.ExportLogsServiceResponse(partial_success=rejections)
 
 
 @_endpoint
-def metrics(sender: Sender, body: bytes, as_json: bool) -> Message:
+def metrics(sender: Sender, request: HttpRequest) -> Message:
     """Keeps nothing. Agents send all three signals here, and print any other answer to the user."""
-    return metrics_service_pb2.ExportMetricsServiceResponse()
+    with _body(request):
+        return metrics_service_pb2.ExportMetricsServiceResponse()
 
 
-def _body(request: HttpRequest) -> bytes:
-    """Never more than one byte past the limit is read, or inflated."""
-    body, enough = request.read(MAX_EXPORT_BYTES + 1), MAX_EXPORT_BYTES + 1
+def _read(request: HttpRequest, *, are_spans: bool) -> Export:
+    with _body(request) as body:
+        found = records.read(body, as_json=request.content_type == JSON, are_spans=are_spans)
+        return Export().read(found, are_spans=are_spans)
+
+
+@contextmanager
+def _body(request: HttpRequest) -> Iterator[bytes]:
     encoding = request.headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("gzip", "deflate", "identity"):
         raise HttpError(415, "Content-Encoding must be gzip or deflate")
+    sent = request.read(_LARGE_BYTES + 1)
+    if (body := _inflated(sent, encoding, _LARGE_BYTES)) is not None:
+        yield body
+        return
+    with _reading_large:
+        sent += request.read(MAX_EXPORT_BYTES + 1 - len(sent))
+        if (body := _inflated(sent, encoding, MAX_EXPORT_BYTES)) is None:
+            raise HttpError(413, f"the body is over {MAX_EXPORT_BYTES:,} bytes, once decompressed")
+        yield body
+
+
+def _inflated(body: bytes, encoding: str, limit: int) -> bytes | None:
+    """None if it is over the limit, past which only one byte is inflated."""
     try:
-        if len(body) < enough and encoding == "gzip":
-            body = gzip.GzipFile(fileobj=BytesIO(body)).read(enough)
-        elif len(body) < enough and encoding == "deflate":
-            body = (stream := zlib.decompressobj()).decompress(body, enough)
-            if not stream.eof and len(body) < enough:
+        if len(body) <= limit and encoding == "gzip":
+            body = gzip.GzipFile(fileobj=BytesIO(body)).read(limit + 1)
+        elif len(body) <= limit and encoding == "deflate":
+            body = (stream := zlib.decompressobj()).decompress(body, limit + 1)
+            if not stream.eof and len(body) <= limit:
                 raise EOFError("it ends too soon")
     except (OSError, EOFError, zlib.error) as error:
         raise HttpError(400, f"the body is not valid {encoding}: {error}") from None
-    if len(body) >= enough:
-        raise HttpError(413, f"the body is over {MAX_EXPORT_BYTES:,} bytes, once decompressed")
-    return body
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_EXPORT_RECORDS:
-        raise HttpError(413, f"it holds {count:,} records, and the limit is {MAX_EXPORT_RECORDS:,}")
+    return body if len(body) <= limit else None
 
 
 def _store(export: Export, sender: Sender, count_field: str) -> Any:
     """The fields of the reply's partial success, or None if nothing was rejected or ignored."""
-    rejected = export.rejected
-    if export.size:
-        try:
-            job = partial(store_export, export, sender, timezone.now())
-            rejected = writer.submit_work(job, sender, export.size).result(PATIENCE_SECONDS)
-        except TimeoutError:
-            raise Unavailable(STALLED) from None
-    causes = "; ".join(list(dict.fromkeys([*rejected, *export.ignored]))[:5])
-    return {count_field: len(rejected), "error_message": causes} if causes else None
+    report_rejected(sender, *export.rejected)
+    export_steps.store(export, sender, timezone.now())
+    causes = "; ".join(list(dict.fromkeys([*export.rejected, *export.ignored]))[:5])
+    return {count_field: len(export.rejected), "error_message": causes} if causes else None
 
 
 def _status_of(error: Exception) -> int:

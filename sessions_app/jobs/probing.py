@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from functools import partial
 
 from django.utils import timezone
@@ -13,14 +14,14 @@ from sessions_app.limits import cache, loaded_tables
 from sessions_app.models import LimitEntry, Override, Provider, Session
 from sessions_app.writing import corrections
 from sessions_app.writing.changes import Changes
+from sessions_app.writing.corrections import SESSIONS_PER_JOB
 from sessions_app.writing.unit_of_work import UnitOfWork
-from sessions_app.writing.writer import Writer
+from sessions_app.writing.writer import Value, Writer
 from ullage.probes import runner
 
 POLL_SECONDS = 0.25
 MAX_PROBES_A_MINUTE = 120
 MAX_PROBES_AT_ONCE = 8
-SESSIONS_PER_JOB = 500
 
 
 class Resolver:
@@ -72,17 +73,25 @@ class Resolver:
     async def _probe(self, entry: LimitEntry) -> None:
         try:
             outcome = await runner.ask_limit(entry.provider.endpoint, entry.model)
-            await self._writer.do(partial(corrections.deliver, entry.pk, outcome))
+            owed = await self._alone(partial(corrections.deliver, entry.pk, outcome))
+            while owed:
+                owed = await self._alone(partial(corrections.pass_on, owed))
+        except Exception:
+            self._configuration = None  # Some sessions may not have heard: resolve them all again.
+            raise
         finally:
             self._in_flight[entry.provider_id] -= 1
             self._wake.set()
 
     async def _resolve_open_sessions(self) -> None:
-        open_sessions = Session.objects.open().order_by("-updated_at").values_list("pk", flat=True)
-        ids = await self._database.call(lambda: list(open_sessions))
+        live = Session.objects.open().recent().order_by("-updated_at")
+        ids = await self._database.call(lambda: list(live.values_list("pk", flat=True)))
         for start in range(0, max(len(ids), 1), SESSIONS_PER_JOB):
             chunk = ids[start : start + SESSIONS_PER_JOB]
-            await self._writer.do(partial(corrections.resolve_again, chunk))
+            await self._alone(partial(corrections.resolve_again, chunk))
+
+    async def _alone(self, job: Callable[[UnitOfWork], Value]) -> Value:
+        return await asyncio.wrap_future(self._writer.call(job, alone=True))
 
 
 def _claim(entries: list[LimitEntry], work: UnitOfWork) -> list[LimitEntry]:
@@ -92,7 +101,7 @@ def _claim(entries: list[LimitEntry], work: UnitOfWork) -> list[LimitEntry]:
 
 def _configuration() -> object:
     return (
-        set(Provider.objects.values_list("pk", "revision")),
+        {(p.pk, p.revision, p.detected_kind, frozenset(p.names)) for p in Provider.objects.all()},
         set(Override.objects.values_list("pk", "updated_at")),
         loaded_tables.refresh().stamp,
     )

@@ -15,6 +15,7 @@ from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
 TRACE_MEMORY = timedelta(days=2)
+TRACES_PER_STEP = 200
 EVENTS_PER_STEP = 1_000
 SESSIONS_PER_ROUND = 500
 PAUSE_SECONDS = 0.05
@@ -22,8 +23,16 @@ PAUSE_SECONDS = 0.05
 _database = DatabaseThread("retention")
 
 
-def forget_old_traces(work: UnitOfWork) -> None:
-    Trace.objects.filter(updated_at__lt=work.now - TRACE_MEMORY).delete()
+def forget_old_traces(work: UnitOfWork) -> bool:
+    """Some of them. True if there may be more."""
+    old = Trace.objects.filter(updated_at__lt=work.now - TRACE_MEMORY)
+    deleted, _ = Trace.objects.filter(pk__in=old.values("pk")[:TRACES_PER_STEP]).delete()
+    return deleted == TRACES_PER_STEP
+
+
+async def forget_all_old_traces() -> None:
+    while await writer.do(forget_old_traces):  # noqa: ASYNC110
+        await asyncio.sleep(PAUSE_SECONDS)
 
 
 async def thin_old_readings() -> None:
@@ -51,7 +60,7 @@ def _thin(session_id: int, cutoff: datetime, work: UnitOfWork) -> None:
     before = min(cutoff, found.meter.read_at or cutoff)
     unthinned = found.events.filter(
         pk__gt=found.thinned_through, mark="", type__in=["usage_update", "request"]
-    )
+    ).exclude(data__contains='"items":')  # The window's composition is made of these.
     following = unthinned.order_by("pk").values_list("pk", "at", "used")[:EVENTS_PER_STEP]
     readings = list(takewhile(lambda reading: reading[1] < before, following))
     surplus: set[int] = set()

@@ -12,12 +12,11 @@ from sessions_app.core.ledger import Totals
 from sessions_app.ledger import claims, precedence
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import Tallies
-from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Charge, Claim, Request, Session, Tally, Turn
 
 
 def discrepancies(session: Session, pricing: Pricing | None = None) -> Iterator[str]:
-    pricing = pricing or Pricing(ProviderNames().find)
+    pricing = pricing or Pricing()
     counted, mispriced = Totals(), []
     for request in session.requests.iterator():
         request.add_to(counted)

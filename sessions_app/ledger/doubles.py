@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import F, Q
 
+from sessions_app.core.agents import RUN_BY_GOOSE, canonical
 from sessions_app.models import Request, Session, Turn
 
 LOOKED_AT = 20
@@ -41,6 +42,19 @@ def suspected_double(session: Session) -> Session | None:
         if matched >= min(2, len(own)):
             return session if pk == session.pk else Session.objects.filter(pk=pk).first()
     return None
+
+
+def untraced_agent(session: Session) -> str | None:
+    """The agent that goose ran, if calls are counted here that its own records may hold too."""
+    if canonical(session.meter.agent) != "goose":
+        return None
+    for rows in (session.requests.all(), session.turns.filter(counted=True)):
+        providers = rows.filter(provider__in=RUN_BY_GOOSE).values_list("provider", flat=True)
+        if provider := providers.first():
+            return RUN_BY_GOOSE[provider]
+    # A fork goes on in the wrapped agent's old session, which stays under the fork's origin.
+    is_alone = session.totals.unattributed.tokens and not session.children.exists()
+    return RUN_BY_GOOSE.get(session.meter.provider) if is_alone else None
 
 
 def _entries(chosen: Q, newest: int) -> list[_Entry]:

@@ -1,7 +1,7 @@
 """Usage that is derived from a session's relatives: what it inherited, and what it nests."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -38,6 +38,16 @@ def below(ids: set[int]) -> set[int]:
         level = set(Session.objects.filter(parent__in=level).values_list("pk", flat=True)) - found
         found |= level
     return found
+
+
+def heads_of(ids: set[int]) -> set[int]:
+    """The sessions that these are, or are nested under, and that have no parent."""
+    heads: set[int] = set()
+    while ids:
+        parents = dict(Session.objects.filter(pk__in=ids).values_list("pk", "parent"))
+        heads |= {pk for pk, parent in parents.items() if not parent}
+        ids = set(filter(None, parents.values()))
+    return heads
 
 
 def namesakes(sessions: list[Session]) -> QuerySet[Session]:
@@ -97,13 +107,13 @@ class _ForkPoint:
         return Q(at__lt=self.at) | Q(at=self.at, position__lte=self.position)
 
 
-def inherited(session: Session) -> Counts:
-    """Its origins' own usage, each up to the point at which the next was forked from it."""
+def fork_points(session: Session) -> Iterator[tuple[Session, Session, _ForkPoint]]:
+    """Each fork from this one back, with the origin that it inherits from, and how far."""
     chain = [session]
     while origin := chain[-1].forked_from:
         chain.append(origin)
 
-    counts, index = Counts(), 0
+    index = 0
     while index + 1 < len(chain):
         fork, origins = chain[index], [origin.pk for origin in chain[index + 1 :]]
         point, index = _ForkPoint(fork.forked_at, fork.forked_position), index + 1
@@ -117,7 +127,13 @@ def inherited(session: Session) -> Counts:
             point = _ForkPoint(last.at, last.position)
             # The request may be one that the origin had itself inherited.
             index += origins.index(last.session_id) if last.session_id in origins else 0
-        origin = chain[index]
+        yield fork, chain[index], point
+
+
+def inherited(session: Session) -> Counts:
+    """Its origins' own usage, each up to the point at which the next was forked from it."""
+    counts = Counts()
+    for fork, origin, point in fork_points(session):
         if origin.totals.rows.requests:
             counts += summed(origin.requests.filter(point.requests))
         if origin.totals.turn_reports:

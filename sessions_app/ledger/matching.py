@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from django.db.models import Max, QuerySet
 
+from sessions_app.core import stored_contents
 from sessions_app.core.identity import is_reused
 from sessions_app.core.ledger import Counts
 from sessions_app.ledger import twins
@@ -189,6 +190,10 @@ class RequestMatcher:
             region=call.region or "",
             fill=call.fill,
             stated_cost=stated_cost(call.cost),
+            contents=stored_contents.dumped(call),
+            started_at=call.started_at,
+            cache_life=call.cache_life,
+            miss_cause=call.miss_cause,
             **flags,
         )
         self._place(row, session)
@@ -224,8 +229,12 @@ def _raise_to(row: Request, call: events.ModelCall) -> None:
 
 
 def _details(row: Request, call: events.ModelCall) -> dict[str, object]:
-    """What a price depends on, from both reports. One source may know more of it than another."""
+    """From both reports, since one source may know more than another."""
     return {
+        "contents": stored_contents.better(row.contents, call),
+        "started_at": row.started_at or call.started_at,
+        "cache_life": row.cache_life or call.cache_life,
+        "miss_cause": row.miss_cause or call.miss_cause,
         "provider": row.provider or call.provider or "",
         "cache_write_1h": max(row.cache_write_1h, call.cache_write_1h or 0),
         "web_searches": max(row.web_searches, call.web_searches or 0),

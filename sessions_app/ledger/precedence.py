@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, cast
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from sessions_app.core.accounts import Share
 from sessions_app.core.ledger import COUNT_NAMES, dollars
 from sessions_app.core.reconcile import reconcile
-from sessions_app.ledger.accounts import Accounts, RowId
+from sessions_app.ledger.accounts import BEGINNING, Accounts, RowId, is_past_reports
 from sessions_app.ledger.family import namesakes
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.shares import amend
@@ -47,16 +47,21 @@ def settle_accounts(
     ]
     # A subagent's shares are among what its parent's reported cost is set against.
     for session in sorted(candidates, key=lambda one: -len(sessions.parents_of(one))):
+        if session.id not in counting and is_past_reports(session, due[session.id]):
+            continue
         for row, values in amendments(session, pricing, due[session.id]):
             amend(row, values, sessions, tallies)
             note(session, row.at)
 
 
 def amendments(
-    session: Session, pricing: Pricing, changed_at: datetime | None = None
+    session: Session,
+    pricing: Pricing,
+    changed_at: datetime | None = None,
+    costs: Mapping[int, int | None] | None = None,
 ) -> Iterator[Amendment]:
     """Where what is stored differs from what the rule decides. `verify` expects none."""
-    read = Accounts(session, changed_at) if changed_at else Accounts(session)
+    read = Accounts(session, changed_at or BEGINNING, costs)
     shares = reconcile(read.accounts, pricing.cost_of_sum)
 
     def biller(key: RowId, stored: int | None) -> int | None:
@@ -67,7 +72,9 @@ def amendments(
     for key, row in read.rows.items():
         if row.at > read.sure_from or isinstance(row, Claim):
             wanted = _as_fields(row, shares.by_id.get(key, Share()))
-            if not isinstance(row, Charge):
+            if isinstance(row, Charge):
+                wanted["lower_bound"] = read.leaves_out_its_start(row)
+            else:
                 wanted["billed_by"] = biller(key, row.billed_by)
             if isinstance(row, Claim) and not row.model:
                 wanted["until"] = shares.counted_until[key]
@@ -80,6 +87,13 @@ def amendments(
             stored = read.billed_by.pop(key)
             if (wanted_biller := biller(key, stored)) != stored:
                 yield key[0]._default_manager.get(pk=key[1]), {"billed_by": wanted_biller}
+
+
+def with_other_accounts(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    turns, claims, charges = (
+        Exists(table.objects.filter(session=OuterRef("pk"))) for table in (Turn, Claim, Charge)
+    )
+    return sessions.filter(turns | claims | charges)
 
 
 def _as_fields(row: Turn | Claim | Charge, share: Share) -> dict[str, Any]:

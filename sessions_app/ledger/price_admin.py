@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 
 from sessions_app.core.rates import Rate, Rates
 from sessions_app.ledger.price_factors import region_named, tier_named
@@ -18,7 +19,7 @@ def for_model(
 ) -> list[Price]:
     """Those that name this model, the most specific and the newest first."""
     kind = registered.effective_kind if registered else provider.casefold()
-    canonical = registry.traits(kind).canonical
+    canonical = partial(registry.canonical, kind)
     providers = {"", provider.casefold(), *(registered.names if registered else ())}
     spelled = canonical(model)
     models = {spelled, canonical(plain(model))}

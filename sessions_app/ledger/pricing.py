@@ -15,9 +15,10 @@ from sessions_app.ledger.price_list import listed_rates as listed_rates
 from sessions_app.ledger.tallies import QUARTER
 from sessions_app.limits import catalog, loaded_tables
 from sessions_app.limits.catalog_names import named_as_self_hosted
+from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Price, Provider, Request
 
-RULE_VERSION = 1
+RULE_VERSION = 2
 """Raise it with any change that gives a stored request another cost. History is then repriced."""
 
 _MOST_STORABLE = 2**63 - 1
@@ -35,21 +36,24 @@ class _Model(NamedTuple):
 class Pricing:
     """Serves one transaction."""
 
-    def __init__(self, provider_named: Callable[[str], Provider | None]) -> None:
-        self._provider_named = provider_named
+    def __init__(self, provider_named: Callable[[str], Provider | None] | None = None) -> None:
+        self._provider_named = provider_named or ProviderNames().find
         self._rates: dict[_Key, Rates | None] = {}
         self._models: dict[tuple[str, str], _Model] = {}
 
     def cost(self, row: Request) -> int | None:
         """None unless everything that the request used has a price, or the agent gave its own."""
-        key = (row.provider, row.model, row.tier, row.region, row.at.timestamp() // QUARTER)
-        rates, kept, searches = self._rates_for(key), row.cache_write_1h, row.web_searches
+        rates, kept, searches = self.rates(row), row.cache_write_1h, row.web_searches
         if rates and rates.covers(kept, searches):
             return _storable(rates.cost(row.counts, kept, searches, row.fill or 0))
         # For a self-hosted model, the agent's figure is a list price that nobody paid.
         if row.stated_cost and self.is_hosted(row.provider, row.model):
             return row.stated_cost
         return None
+
+    def rates(self, row: Request) -> Rates | None:
+        key = (row.provider, row.model, row.tier, row.region, row.at.timestamp() // QUARTER)
+        return self._rates_for(key)
 
     def cost_of_sum(self, provider: str, model: str, at: datetime, counts: Counts) -> int | None:
         """For several calls added up, whose own sizes are unknown: at the standard base rates."""

@@ -13,6 +13,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
 from sessions_app.core.ledger import Counts, dollars
+from sessions_app.db.folding import fold
 from sessions_app.ledger.days import day_number
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
 from sessions_app.models import Tally
@@ -79,7 +80,10 @@ class Slice:
         self._since, self._until = since, until
         self._whose = as_viewer(viewer).visible
         for name, value in (labels or {}).items():
-            self._whose &= Q(("user__username" if name == "user" else name, value))
+            if name == "provider":
+                self._whose &= Q(provider__folded=fold(value))
+            else:
+                self._whose &= Q(("user__username" if name == "user" else name, value))
 
     @property
     def rows(self) -> Q:
@@ -141,10 +145,21 @@ class Breakdown:
 
     def by(self, grouping: GroupBy) -> list[tuple[str, Line]]:
         lines = self._lines[grouping]
+        if grouping == "provider":
+            lines = _ignoring_case(lines)
         names = User.objects.in_bulk(lines) if grouping == "user" else {}
         return sorted(
             ((str(names.get(key, key)), line) for key, line in lines.items()), key=itemgetter(0)
         )
+
+
+def _ignoring_case(lines: Mapping[str, Line]) -> defaultdict[str, Line]:
+    """Each under one of its spellings, in lower case if there is one."""
+    spellings = {fold(name): name for name in sorted(lines)}
+    joined: defaultdict[str, Line] = defaultdict(Line)
+    for name, line in lines.items():
+        joined[spellings[fold(name)]].absorb(line)
+    return joined
 
 
 class UsageReport(Breakdown):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from django.db.models import QuerySet
 
 from sessions_app.db.bulk import Table, Texts, columns_of, insert_all
+from sessions_app.ledger import removal
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.totals import RunningTotals
 from sessions_app.models import Request
@@ -38,7 +39,11 @@ class RequestRows:
 
     def held(self, rows: QuerySet[Request]) -> list[Request]:
         """These rows, each as the one object that this transaction has for it."""
-        kept = [self._by_pk.setdefault(row.pk, row) for row in rows]
+        found = list(rows)
+        holders = self._totals.sessions.by_id({row.session_id for row in found})
+        # A deleted session's row that is still to be removed must not pass for the same call.
+        removal.remove([row for row in found if row.session_id not in holders])
+        kept = [self._by_pk.setdefault(r.pk, r) for r in found if r.session_id in holders]
         for row in kept:
             self._index(row)
         return kept
@@ -85,6 +90,8 @@ class RequestRows:
             into.set_counts(into.counts.highest(twin.counts))
             into.second_key, into.model = twin.key, into.model or twin.model
             into.stated_cost = into.stated_cost or twin.stated_cost
+            for name in ("contents", "started_at", "cache_life", "miss_cause"):
+                setattr(into, name, getattr(into, name) or getattr(twin, name))
 
     def withdraw(self, row: Request) -> None:
         """Take out a row that turns out to repeat others, or to be another session's."""

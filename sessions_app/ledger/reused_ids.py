@@ -1,5 +1,6 @@
 """Giving a call a key of its own, where its server has used its id for other calls too."""
 
+import re
 from datetime import datetime
 from typing import TypeVar
 
@@ -14,6 +15,8 @@ from ullage import events
 from ullage.names import digest
 
 SHORTEST_RANDOM_ID = 16
+_VARIANT = re.compile(r"~[0-9a-f]{32}")
+"""What tells apart the replies that share an id."""
 
 Call = TypeVar("Call", bound=events.ModelCall)
 
@@ -28,11 +31,26 @@ class ReusedIds:
         if is_reused(call.request) or is_reused(call.http_request):
             return self._from_small_pool(session, call, at, reporter)
         row = self._rows.filed_under(session.user_id, call.request)
-        if row and reporter == RECORDS and self._is_another_reply(row, session, call):
+        if reporter != RECORDS:
+            return call
+        is_another = row is not None and self._is_another_reply(row, session, call)
+        is_unknown_variant = row is None and _VARIANT.search(call.request)
+        if (is_another or is_unknown_variant) and (copy := self._copy_of(session, call)):
+            return call.model_copy(update={"request": copy.key})
+        if is_another:
             key = f"{call.request[:200]}~{digest(call.input, call.at)}"
             self._rows.held(Request.objects.filter(user=session.user_id, key=key))
             return call.model_copy(update={"request": key})
         return call
+
+    def _copy_of(self, session: Session, call: events.ModelCall) -> Request | None:
+        """A file's first reply keeps the plain id, and a fork's file may begin at any reply."""
+        if call.at is None:
+            return None
+        self._rows.flush()
+        alike = Request.objects.filter(user=session.user_id, at=call.at, input=call.input)
+        plain = _VARIANT.sub("", call.request)
+        return next((r for r in self._rows.held(alike) if _VARIANT.sub("", r.key) == plain), None)
 
     def _from_small_pool(self, session: Session, call: Call, at: datetime, reporter: str) -> Call:
         """The id identifies nothing, but with the same counts it joins two reports of a call."""

@@ -7,10 +7,10 @@ from functools import lru_cache
 from operator import add, sub
 from typing import NamedTuple
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from sessions_app.core.ledger import COUNT_NAMES
-from sessions_app.db.bulk import Table
+from sessions_app.db.bulk import Table, Texts
 from sessions_app.models import Charge, Claim, Request, Tally, Turn
 from sessions_app.models.ledger import Usage
 
@@ -82,9 +82,14 @@ class Tallies:
     def take_from_stored(self, user_id: int) -> None:
         """Empty cells go, so that their labels do not outlive their sessions."""
         self.cells = {cell: tuple(-n for n in figures) for cell, figures in self.cells.items()}
+        touched = Tally.objects.filter(digest__among=Texts(list(map(_digest, self.cells))))
         self.add_to_stored()
-        unused = Tally.objects.filter(user=user_id, requests=0, input=0, output=0)
-        unused.filter(coarse=-F("fine") / SPLIT, fine=F("fine") / SPLIT * SPLIT).delete()
+        delete_empty(touched.filter(user=user_id))
+
+
+def delete_empty(among: QuerySet[Tally]) -> None:
+    unused = among.filter(requests=0, input=0, output=0)
+    unused.filter(coarse=-F("fine") / SPLIT, fine=F("fine") / SPLIT * SPLIT).delete()
 
 
 def rejoined(coarse: int, fine: int) -> int:

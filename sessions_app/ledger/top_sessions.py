@@ -1,6 +1,7 @@
 """Which sessions a slice of usage came from. Tallies name no session, so this reads the rows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import F, Q, Sum
@@ -12,12 +13,34 @@ from sessions_app.ledger.tallies import SPLIT, rejoined
 from sessions_app.models import Charge, Claim, Request, Session, Turn
 
 
-def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, Line]], int]:
+@dataclass(slots=True)
+class SessionLine(Line):
+    """With the names that the usage had, since the session may have switched since."""
+
+    tokens_by_label: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By model and agent."""
+
+    @property
+    def models(self) -> list[str]:
+        return self._names(0)
+
+    @property
+    def agents(self) -> list[str]:
+        return self._names(1)
+
+    def _names(self, place: int) -> list[str]:
+        names = (label[place] for label, _ in self.tokens_by_label.most_common())
+        return list(dict.fromkeys(filter(None, names)))
+
+
+def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, SessionLine]], int]:
     """Those that used the most tokens, and how many there are in all."""
-    lines: defaultdict[int, Line] = defaultdict(Line)
+    lines: defaultdict[int, SessionLine] = defaultdict(SessionLine)
     money = {"coarse": Sum(F("cost") / SPLIT), "fine": Sum(F("cost") % SPLIT)}
     requests = Request.objects.filter(usage.rows)
-    grouped = requests.values("session", "model", "lower_bound", "billed_by", unpriced=Q(cost=None))
+    grouped = requests.values(
+        "session", "model", "agent", "lower_bound", "billed_by", unpriced=Q(cost=None)
+    )
     row: Any
     for row in grouped.annotate(**SUMS, **money):
         cost = None if row["unpriced"] else rejoined(row["coarse"], row["fine"])
@@ -25,10 +48,13 @@ def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, Line]], i
         kind, currency, amount = alike.share()
         counts = Counts(*(int(row[name]) for name in SUMS))
         lines[row["session"]].add(kind, row["model"], currency, counts, amount)
+        lines[row["session"]].tokens_by_label[row["model"], row["agent"]] += counts.tokens
     for model in (Turn, Claim, Charge):
         for other in model.objects.filter(usage.rows).iterator():
             if (share := other.share()) and (share[2] or other.counts.tokens):
-                lines[other.session_id].add(share[0], other.model, share[1], other.counts, share[2])
+                line = lines[other.session_id]
+                line.add(share[0], other.model, share[1], other.counts, share[2])
+                line.tokens_by_label[other.model, other.agent] += other.counts.tokens
     largest = sorted(lines, key=lambda pk: (-lines[pk].counts.tokens, pk))[:most]
     sessions = Session.objects.select_related("user").in_bulk(largest)
     return [(sessions[pk], lines[pk]) for pk in largest if pk in sessions], len(lines)

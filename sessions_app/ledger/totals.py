@@ -15,11 +15,13 @@ class RunningTotals:
 
     def __init__(self, sessions: SessionSet, pricing: Pricing) -> None:
         self.affected: set[int] = set()
-        """Sessions whose requests or relatives changed."""
+        """Sessions whose relatives or saved runs changed."""
+        self._with_requests: set[int] = set()
+        self._requests = claims.ChangedRequests()
         self.tallies = Tallies()
         self._changed: dict[int, datetime] = {}
         self._charged: dict[int, datetime] = {}
-        self._sessions = sessions
+        self.sessions = self._sessions = sessions
         self._pricing = pricing
 
     def count(self, row: Request | Turn | Charge, sign: int) -> None:
@@ -32,7 +34,10 @@ class RunningTotals:
             _note(self._charged, session.id, row.at)
         else:
             _note(self._changed, session.id, row.at)
-            self.affected.add(session.id)
+        if type(row) is Request:
+            session.revision += 1
+            self._with_requests.add(session.id)
+            self._requests.note(row, session)
 
     def judge_from(self, session: Session, at: datetime) -> None:
         """Something that decides among its accounts has changed, as of this time."""
@@ -41,6 +46,8 @@ class RunningTotals:
     def regroup(self, session: Session) -> None:
         """Its family or the prices have changed, so all that is derived is judged again."""
         self.affected.add(session.pk)
+        session.revision += 1
+        self._sessions.touch(session)
         self.judge_from(session, BEGINNING)
 
     def save(self) -> None:
@@ -48,6 +55,7 @@ class RunningTotals:
         sessions, tallies = self._sessions, self.tallies
         sessions.save()  # What follows reads the family links from the database.
         claims.settle(self.affected, sessions, tallies)
+        claims.settle(self._with_requests - self.affected, sessions, tallies, self._requests)
         for pk in self._contested_charges():
             _note(self._changed, pk, self._charged[pk])
         precedence.settle_accounts(self._changed, sessions, tallies, self._pricing)

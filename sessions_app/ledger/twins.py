@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from django.db.models import Q
 
+from sessions_app.core.identity import RECORDS as RECORDS
 from sessions_app.ledger.family import below, namesakes
 from sessions_app.ledger.request_rows import RequestRows
 from sessions_app.models import Request, Session
@@ -13,7 +14,7 @@ from sessions_app.models.session_set import SessionSet
 from ullage import events
 from ullage.names import digest
 
-OTLP, RECORDS, LIVE = "otlp", "records", "live"
+OTLP, LIVE = "otlp", "live"
 UNKNOWN = "-"
 """Stands, among a session's reporters, for those of rows that are older than that column."""
 

@@ -15,7 +15,6 @@ from sessions_app.ledger.precedence import as_text
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.request_rows import RequestRows
 from sessions_app.ledger.totals import RunningTotals
-from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Charge, Request, Session, Turn
 from sessions_app.models.session_set import SessionSet
 from ullage import events
@@ -23,7 +22,7 @@ from ullage import events
 
 class LedgerWriter:
     def __init__(self, sessions: SessionSet, pricing: Pricing | None = None) -> None:
-        pricing = pricing or Pricing(ProviderNames().find)
+        pricing = pricing or Pricing()
         self.totals = RunningTotals(sessions, pricing)
         self.rows = RequestRows(self.totals, pricing)
         self.requests = RequestMatcher(sessions, self.rows)
@@ -41,14 +40,15 @@ class LedgerWriter:
     def charge(
         self, session: Session, amount: Decimal, currency: str, at: datetime, **reading: object
     ) -> None:
-        """`reading` has the `counter`, `used` and `whole_session` that came with the rise."""
+        """`reading` has the row's other fields, such as the `counter` and `used` of the rise."""
         text = as_text(pico(amount))
         charge = Charge(amount=text, reported=text, currency=currency, **reading)
+        charge.lower_bound = charge.after_opening
         self._attach(charge, session, at)
         self._charges.append(charge)
 
     def place_late_cost(self, session: Session, cost: events.Cost, used: int, at: datetime) -> None:
-        """An older reading adds nothing, but shows that part of a later rise was made before it."""
+        """Splits the next rise. Events go through `writing.costs`, which knows restarts too."""
         self.flush()
         later = session.charges.filter(currency=cost.currency, at__gt=at).order_by("at").first()
         if not (later and later.counter):
@@ -60,6 +60,14 @@ class LedgerWriter:
             with self._editing(later):
                 later.amount = later.reported = as_text(pico(rest))
                 later.counted, later.whole_session = bool(rest), False
+
+    def withdraw(self, charge: Charge) -> None:
+        self.totals.count(charge, -1)
+        charge.delete()
+
+    def relabel(self, row: Turn | Charge, provider: str, model: str) -> None:
+        with self._editing(row):
+            row.provider, row.model = provider, model
 
     def fill_in_labels(self, session: Session) -> None:
         """Rows that came before their session's `open` get its labels once those are known."""

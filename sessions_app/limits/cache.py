@@ -4,8 +4,9 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from sessions_app.models import LimitChange, LimitEntry, LimitWait, Provider, Session
+from sessions_app.models import LimitEntry, LimitWait, Provider, Session
 from ullage.probes import Answer
 from ullage.probes.runner import TIME_LIMIT, Outcome
 
@@ -20,12 +21,19 @@ LEASE = timedelta(seconds=TIME_LIMIT * 2)
 MAX_ENTRIES_FOR_ONE_PROVIDER = 200
 
 
+def entries_of(provider: Provider, model: str) -> QuerySet[LimitEntry]:
+    """Under any spelling. There are several only from before the provider's kind was known."""
+    entries, wanted = LimitEntry.objects.filter(provider=provider), provider.cache_key(model)
+    names = entries.values_list("model", flat=True)
+    return entries.filter(model__in=[n for n in names if provider.cache_key(n) == wanted])
+
+
 def entry_for(
     provider: Provider, model: str, now: datetime, in_hand: Callable[[], set[int]]
 ) -> LimitEntry | None:
     """None when the provider is at its cap and every entry is wanted or `in_hand`."""
     entries = LimitEntry.objects.filter(provider=provider)
-    if entry := entries.filter(model=model).first():
+    if entry := entries_of(provider, model).order_by("pk").first():
         return entry
     if entries.count() >= MAX_ENTRIES_FOR_ONE_PROVIDER:
         unused = entries.exclude(_is_wanted()).exclude(pk__in=in_hand()).order_by("due_at").first()
@@ -109,7 +117,7 @@ def _take_figures(entry: LimitEntry, answer: Answer, now: datetime) -> None:
     entry.advertised = bound.tokens if bound else None
     entry.advertised_field = bound.field if bound else ""
 
-    history = LimitChange.objects.filter(provider=entry.provider_id, model=entry.model)
+    history = entry.provider.history_of(entry.model)
     for origin, found in (("advertised", answer.advertised), ("served", answer.served)):
         last = history.filter(origin=origin).order_by("pk").last()
         if found and (last is None or last.tokens != found.tokens):
@@ -124,6 +132,7 @@ def _take_figures(entry: LimitEntry, answer: Answer, now: datetime) -> None:
 
 
 def _is_wanted() -> Q:
-    in_use = Session.objects.open().recent().filter(limit_entry=OuterRef("pk"))
+    # From the recent sessions to their entries: an entry may have thousands of silent ones.
+    in_use = Session.objects.open().recent().values(entry=Coalesce("limit_entry", 0))
     awaited = LimitWait.objects.filter(entry=OuterRef("pk"))
-    return Q(requested=True) | Q(Exists(in_use)) | Q(Exists(awaited))
+    return Q(requested=True) | Q(pk__in=in_use) | Q(Exists(awaited))

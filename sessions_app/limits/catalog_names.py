@@ -2,11 +2,13 @@
 
 import re
 
+from ullage.wire import LONG_CONTEXT
+
 SELF_HOSTED_NAMES = frozenset(
     {"jan", "llamacpp", "llamaserver", "lmstudio", "local", "localai", "localhost"}
     | {"hostedvllm", "ollama", "ollamachat", "sglang", "tgi", "vllm"}
 )
-LONG_CONTEXT_SUFFIX = "[1m]"
+LONG_CONTEXT_SUFFIX = LONG_CONTEXT
 BEDROCK_REGION = re.compile(r"^(us|eu|apac|au|jp|ca|in|global|regional|us-gov)\.")
 
 # For each of genai-prices' providers, what OpenTelemetry, LiteLLM and agents call it.

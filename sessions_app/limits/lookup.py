@@ -9,9 +9,10 @@ from typing import Any
 from django.conf import settings
 from django.db.models import F
 
-from sessions_app.core.ladder import Facts
+from sessions_app.core.ladder import Facts, disproves
 from sessions_app.limits import cache, catalog, loaded_tables
 from sessions_app.limits.points import ObservedPoints, Points
+from sessions_app.limits.shown_windows import ShownWindows
 from sessions_app.models import (
     LimitEntry,
     LimitWait,
@@ -48,6 +49,7 @@ def known_facts(
     resolved_model: str = "",
     pending: bool = False,
     compaction_points: Points = (),
+    shown_window: int | None = None,
 ) -> Facts:
     listed = None
     if not (provider and provider.self_hosted):
@@ -67,6 +69,7 @@ def known_facts(
         served_last_seen=entry.served_at if entry.unloaded or entry.failures else None,
         pending=pending,
         compaction_points=compaction_points,
+        shown_window=shown_window,
     )
 
 
@@ -75,6 +78,9 @@ class ProviderNames:
 
     def find(self, name: str) -> Provider | None:
         return self._providers.get(name.casefold())
+
+    def numbered(self, pk: int) -> Provider | None:
+        return next((provider for provider in self._providers.values() if provider.pk == pk), None)
 
     @cached_property
     def _providers(self) -> dict[str, Provider]:
@@ -87,6 +93,7 @@ class Lookup:
 
     def __init__(self, now: datetime, loaded_sessions: Callable[[], list[Session]]) -> None:
         self.points = ObservedPoints()
+        self.windows = ShownWindows()
         self._loaded_sessions = loaded_sessions
         self._now = now
         self._providers = ProviderNames()
@@ -103,8 +110,11 @@ class Lookup:
     def provider_named(self, name: str) -> Provider | None:
         return self._providers.find(name)
 
+    def provider_numbered(self, pk: int) -> Provider | None:
+        return self._providers.numbered(pk)
+
     def entry(self, provider: Provider, model: str) -> LimitEntry | None:
-        key = (provider.pk, model)
+        key = (provider.pk, provider.cache_key(model))
         if key not in self._entries:
             self._entries[key] = cache.entry_for(provider, model, self._now, self._in_hand)
         return self._entries[key]
@@ -127,16 +137,21 @@ class Lookup:
 
     def facts(self, session: Session, entry: LimitEntry | None, *, pending: bool = False) -> Facts:
         meter, provider = session.meter, self.provider_of(session)
+        remembered = meter.facts.remembered
+        # Once the agent has spoken, the memory holds only this session's own word. A figure that
+        # this session disproved is gone from the memory, but is still in dispute here.
+        if not (meter.agent_size or (remembered and disproves(meter.accepted or 0, remembered))):
+            remembered = self._recall(session)
         return known_facts(
             provider,
             meter.provider,
             meter.served_name,
             entry,
-            # Once the agent has spoken, the memory holds only this session's own word.
-            remembered=meter.facts.remembered if meter.agent_size else self._recall(session),
+            remembered=remembered,
             resolved_model=meter.resolved_model,
             pending=pending,
             compaction_points=self.points.of(session),
+            shown_window=self.windows.of(session),
         )
 
     def remember(self, session: Session, size: int) -> None:

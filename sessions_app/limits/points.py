@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.db.models import Q
+
 from sessions_app.core.agents import canonical
 from sessions_app.models import ObservedPoint, Session
 
@@ -46,3 +48,12 @@ class ObservedPoints:
             self.changed.add(owner)
             self._read.pop(owner, None)
         return self.of(session)
+
+    def take_back(self, session: Session, fill: int, window: int | None) -> None:
+        """Forget what the session taught at a fill, or with a window, that it never had."""
+        user_id, agent = owner = owner_of(session)
+        times = session.compactions.filter(automatic=True).values("at")
+        rows = ObservedPoint.objects.filter(user_id=user_id, agent=agent)
+        if rows.filter(Q(tokens=fill) | Q(window=window, at__in=times)).delete()[0]:
+            self.changed.add(owner)
+            self._read.pop(owner, None)

@@ -2,15 +2,26 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from django.db.models import Count
+from django.utils import timezone
 
 from sessions_app.core.disputes import explain
 from sessions_app.core.ladder import Limit, decide
 from sessions_app.limits.lookup import known_facts
+from sessions_app.limits.status import STALE_AFTER
 from sessions_app.limits.survey import answers_of
-from sessions_app.models import Correction, LimitEntry, Override, Provider, Session, Survey
+from sessions_app.models import (
+    Correction,
+    LimitEntry,
+    Override,
+    Provider,
+    ProviderStatus,
+    Session,
+    Survey,
+)
 from ullage.probes import Answer, registry
 
 
@@ -61,11 +72,24 @@ class ProviderReport:
     provider: Provider
     survey: Survey | None
     models: dict[str, ModelReport] = field(default_factory=dict)
+    status: ProviderStatus | None = None
+    _by_key: dict[str, ModelReport] = field(default_factory=dict, init=False)
 
     def model(self, name: str) -> ModelReport:
-        if name not in self.models:
-            self.models[name] = ModelReport(self.provider, name, LimitEntry())
-        return self.models[name]
+        """The row of this model, under whichever spelling came first."""
+        key = self.provider.cache_key(name)
+        if key not in self._by_key:
+            self._by_key[key] = self.models[name] = ModelReport(self.provider, name, LimitEntry())
+        return self._by_key[key]
+
+    def find(self, name: str) -> ModelReport | None:
+        """Unlike `model`, it takes any spelling for which an override would hold."""
+        if row := self._by_key.get(self.provider.cache_key(name)):
+            return row
+        canonical = self.provider.canonical
+        return next(
+            (r for r in self.models.values() if canonical(r.model) == canonical(name)), None
+        )
 
     def add_unasked_models(self) -> None:
         """Those that are listed or overridden, unless sessions use them under another spelling."""
@@ -77,6 +101,7 @@ class ProviderReport:
                 self.model(name).entry = _as_entry(answer, self.survey)
         for override in self.provider.overrides.all():
             if canonical(override.model) not in shown:
+                shown.add(canonical(override.model))
                 self.model(override.model)
 
     @property
@@ -85,40 +110,46 @@ class ProviderReport:
 
     @property
     def error(self) -> str:
-        """What the most recent contact with the provider ended in."""
-        contacts = [
-            (row.entry.probed_at, row.entry.error)
-            for row in self.models.values()
-            if row.entry.pk and row.entry.probed_at
-        ]
-        if self.survey:
-            contacts.append((self.survey.at, self.survey.error))
-        return max(contacts)[1] if contacts else ""
+        """Why the server itself is not answering. A model's own trouble is on its row."""
+        return self.status.error if self.status else ""
+
+    @property
+    def checked_at(self) -> datetime | None:
+        return self.status.checked_at if self.status else None
 
     @property
     def contacted(self) -> bool:
-        return bool(self.survey) or any(row.entry.probed_at for row in self.models.values())
+        return self.checked_at is not None
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.survey and self.survey.answered_at)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.checked_at is not None and self.checked_at < timezone.now() - STALE_AFTER
 
 
 def provider_reports(only: int | None = None) -> list[ProviderReport]:
     providers = Provider.objects.filter(pk=only) if only else Provider.objects.all()
     surveys = {s.provider_id: s for s in Survey.objects.filter(provider__in=providers)}
+    statuses = {s.provider_id: s for s in ProviderStatus.objects.filter(provider__in=providers)}
     reports = {
-        p.pk: ProviderReport(p, surveys.get(p.pk))
+        p.pk: ProviderReport(p, surveys.get(p.pk), status=statuses.get(p.pk))
         for p in providers.prefetch_related("overrides__author")
     }
 
     by_entry = {}
-    for entry in LimitEntry.objects.filter(provider__in=reports):
+    for entry in LimitEntry.objects.filter(provider__in=reports).order_by("pk"):
         by_entry[entry.pk] = row = reports[entry.provider_id].model(entry.model)
-        row.entry = entry
+        if row.entry.pk is None:
+            row.entry = entry
     for report in reports.values():
         report.add_unasked_models()
 
-    using = Session.objects.open().recent().filter(limit_entry__provider__in=reports)
-    for entry_id, claim, count in using.values_list("limit_entry", "agent_size").annotate(
-        Count("pk")
-    ):
+    # Counted here: grouping in SQL makes SQLite walk the silent sessions too.
+    using = Counter(Session.objects.open().recent().values_list("limit_entry", "agent_size"))
+    for (entry_id, claim), count in using.items():
         if entry_id in by_entry:
             by_entry[entry_id].sessions += count
             by_entry[entry_id].claims += [claim] if claim else []
@@ -127,8 +158,8 @@ def provider_reports(only: int | None = None) -> list[ProviderReport]:
     for provider_id, model, outcome, count in corrections.values_list(
         "provider", "model", "outcome"
     ).annotate(Count("pk")):
-        if model in reports[provider_id].models:
-            reports[provider_id].models[model].corrections[outcome] = count
+        if found := reports[provider_id].find(model):
+            found.corrections[outcome] += count
     return list(reports.values())
 
 

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from asgiref.sync import async_to_sync
+from django.db import transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from sessions_app.limits import cache
+from sessions_app.db.locks import lock_writes
+from sessions_app.limits import cache, status
 from sessions_app.models import Provider, Survey
-from ullage.probes import Answer, registry, runner
+from ullage.probes import Answer, runner
+from ullage.probes.base import CANNOT_LIST
 from ullage.probes.runner import Outcome
 
 _ANSWERS = TypeAdapter(dict[str, Answer])
@@ -22,16 +25,19 @@ def test_connection(provider: Provider) -> Outcome[dict[str, Answer]]:
 
 def store(provider: Provider, outcome: Outcome[dict[str, Answer]]) -> None:
     """A failure keeps the last list."""
-    unchanged = Provider.objects.filter(pk=provider.pk, revision=provider.revision)
-    if not unchanged.exists():
-        return
-    if outcome.kind:
-        unchanged.filter(kind=registry.AUTO).update(detected_kind=outcome.kind)
-    values = {"at": timezone.now(), "error": outcome.error}
-    if outcome.value is not None:
-        values["answers"] = _ANSWERS.dump_python(outcome.value, mode="json")
-        values["answered_at"] = values["at"]
-    Survey.objects.update_or_create(provider=provider, defaults=values)
+    with transaction.atomic():
+        lock_writes()
+        if not Provider.objects.filter(pk=provider.pk, revision=provider.revision).exists():
+            return
+        now = timezone.now()
+        status.note_kind(provider, outcome.kind)
+        if outcome.error != CANNOT_LIST:
+            status.record_check(provider, outcome, now)
+        values = {"at": now, "error": outcome.error}
+        if outcome.value is not None:
+            values["answers"] = _ANSWERS.dump_python(outcome.value, mode="json")
+            values["answered_at"] = now
+        Survey.objects.update_or_create(provider=provider, defaults=values)
 
 
 def probe_all(provider: Provider) -> Outcome[dict[str, Answer]]:

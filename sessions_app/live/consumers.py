@@ -108,9 +108,8 @@ class ViewerSocket(Socket):
 
 class BoardSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage:
-        return Board.for_viewer(
-            Viewer.of(user), self.query, zones.of_viewer(parse_cookie(self.header("cookie"))).key
-        )
+        zone = zones.of_viewer(parse_cookie(self.header("cookie"))).key
+        return Board.for_viewer(Viewer.of(user), self.query, zone, user.pk)
 
 
 class SessionSocket(ViewerSocket):

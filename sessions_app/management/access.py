@@ -8,8 +8,12 @@ from sessions_app.models import Scope, Token
 @click.command("login-link")
 @click.argument("user", required=False)
 def login_link(user: str | None) -> None:
-    """Print a sign-in link that works once."""
-    click.echo(sign_in_link(find_user(user)))
+    """Print a sign-in link for USER, by default the first admin. It works once."""
+    owner = find_user(user)
+    role = "staff, who sees everyone's sessions" if owner.is_staff else "a member"
+    other = "" if user else " For someone else, run: ullage login-link NAME"
+    click.echo(f"This link signs in as {owner} ({role}).{other}", err=True)
+    click.echo(sign_in_link(owner))
 
 
 @click.group()

@@ -1,16 +1,15 @@
 import math
-from datetime import date
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import click
 
+from sessions_app.db.snapshots import snapshot
 from sessions_app.jobs import repricing
 from sessions_app.ledger import audit, price_state
 from sessions_app.ledger.pricing import Pricing
-from sessions_app.limits.lookup import ProviderNames
 from sessions_app.models import Session
-from sessions_app.writing.unit_of_work import UnitOfWork
-from sessions_app.writing.writer import writer
 
 SESSIONS_PER_STEP = 20
 
@@ -18,34 +17,34 @@ SESSIONS_PER_STEP = 20
 @click.command()
 def verify() -> None:
     """Check that every session's stored tokens and costs equal a recount from its rows."""
-    if (percent := price_state.progress()) is not None:
-        click.echo(f"History is {percent}% repriced. Finishing that first.", err=True)
-        repricing.catch_up(math.inf)
     ids = list(Session.objects.order_by("pk").values_list("pk", flat=True))
-    steps = [
+    steps: list[Callable[[], Iterator[str]]] = [
         partial(_check_sessions, ids[start : start + SESSIONS_PER_STEP])
         for start in range(0, len(ids), SESSIONS_PER_STEP)
     ]
-    steps += (partial(_check_day, user_id, day) for user_id, day in audit.tallied_days())
-    wrong = 0
-    for step in steps:
-        # Inside a write transaction, so that a running server cannot change rows in mid-count.
-        for problem in writer.call(step).result():
-            wrong += 1
-            click.echo(problem)
-    if wrong:
-        raise click.ClickException(f"totals that differ from a recount: {wrong:,}")
+    steps += (partial(audit.tally_discrepancies, *day) for day in audit.tallied_days())
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(steps, label="Recounting", file=sys.stderr, hidden=hidden) as shown:
+        problems = [problem for step in shown for problem in _at_one_moment(step)]
+    if problems:
+        click.echo("\n".join(problems))
+        raise click.ClickException(f"totals that differ from a recount: {len(problems):,}")
     click.echo(f"Sessions checked: {len(ids):,}. Every total equals a recount from the rows.")
 
 
-def _check_sessions(ids: list[int], work: UnitOfWork) -> list[str]:
-    pricing = Pricing(ProviderNames().find)
-    return [
-        f"session {session.pk} ({session.name!a}): {problem}"
-        for session in work.sessions.by_id(ids).values()
-        for problem in audit.discrepancies(session, pricing)
-    ]
+def _at_one_moment(check: Callable[[], Iterator[str]]) -> list[str]:
+    """A running server goes on writing. Costs can be judged only once they are all repriced."""
+    while True:
+        with snapshot():
+            if (percent := price_state.progress()) is None:
+                return list(check())
+        click.echo(f"History is {percent}% repriced. Finishing that first.", err=True)
+        if not repricing.catch_up(math.inf):
+            raise click.ClickException("cannot finish repricing: the database takes no writes")
 
 
-def _check_day(user_id: int, day: date, work: UnitOfWork) -> list[str]:
-    return list(audit.tally_discrepancies(user_id, day))
+def _check_sessions(ids: list[int]) -> Iterator[str]:
+    pricing = Pricing()
+    for session in Session.objects.filter(pk__in=ids).order_by("pk"):
+        for problem in audit.discrepancies(session, pricing):
+            yield f"session {session.pk} ({session.name!a}): {problem}"

@@ -1,6 +1,9 @@
+from datetime import datetime
+
 import click
 from asgiref.sync import async_to_sync
 from django.utils import timezone
+from django.utils.timesince import timesince
 
 from sessions_app.limits import cache, survey
 from sessions_app.limits.lookup import providers_by_name
@@ -33,7 +36,7 @@ def add(name: str, url: str, kind: str, aliases: tuple[str, ...], key_env: str) 
 
 @provider.command("list")
 def list_providers() -> None:
-    """List the providers, and how the last contact with each ended."""
+    """List the providers, and how and when each was last found."""
     rows: list[tuple[object, ...]] = [
         (
             report.provider.name,
@@ -42,10 +45,11 @@ def list_providers() -> None:
             ", ".join(report.provider.aliases),
             report.provider.key_env,
             report.error or ("ok" if report.contacted else "not probed yet"),
+            _age(report.checked_at),
         )
         for report in provider_reports()
     ]
-    echo_table(("NAME", "KIND", "URL", "ALIASES", "KEY", "STATUS"), rows)
+    echo_table(("NAME", "KIND", "URL", "ALIASES", "KEY", "STATUS", "CHECKED"), rows)
 
 
 @provider.command()
@@ -56,7 +60,7 @@ def probe(name: str, model: str | None) -> None:
     found = _find(name)
     if model:
         one = async_to_sync(runner.ask_limit)(found.endpoint, model)
-        cache.request_probe(found.entries.filter(model=model), timezone.now())
+        cache.request_probe(cache.entries_of(found, model), timezone.now())
         answers, error = {model: one.value} if one.value else {}, one.error
     else:
         every = survey.probe_all(found)
@@ -86,6 +90,14 @@ def remove(name: str) -> None:
     found.delete()
     click.echo(f"Removed {found.name}.")
     reprice_history()
+
+
+def _age(moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    seconds = max(round((timezone.now() - moment).total_seconds()), 0)
+    age = f"{seconds} s" if seconds < 60 else timesince(moment, depth=1)
+    return f"{age} ago".replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _find(name: str) -> Provider:

@@ -1,4 +1,6 @@
 from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, Destination
+from sessions_app.models.deletions import DeletedSession, Deletion
+from sessions_app.models.findings import CacheMiss, ToolUse
 from sessions_app.models.invitations import Invitation
 from sessions_app.models.ledger import Budget, Charge, Claim, DeletedRequest, Request, Tally, Turn
 from sessions_app.models.limits import (
@@ -6,24 +8,31 @@ from sessions_app.models.limits import (
     LimitEntry,
     LimitWait,
     ObservedPoint,
+    ProviderStatus,
     RememberedLimit,
+    WindowEvidence,
 )
 from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
-from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session
+from sessions_app.models.rejections import Rejection
+from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session, TrialWrite
 from sessions_app.models.tokens import Scope, Token
 from sessions_app.models.traces import Trace
+from sessions_app.models.watchers import Watcher
 
 __all__ = [
     "Alert",
     "AlertKind",
     "AlertRules",
     "Budget",
+    "CacheMiss",
     "Charge",
     "Claim",
     "Compaction",
     "Correction",
     "DeletedRequest",
+    "DeletedSession",
+    "Deletion",
     "Delivery",
     "Destination",
     "Event",
@@ -37,6 +46,8 @@ __all__ = [
     "PriceTable",
     "Process",
     "Provider",
+    "ProviderStatus",
+    "Rejection",
     "RememberedLimit",
     "Repricing",
     "Request",
@@ -45,6 +56,10 @@ __all__ = [
     "Survey",
     "Tally",
     "Token",
+    "ToolUse",
     "Trace",
+    "TrialWrite",
     "Turn",
+    "Watcher",
+    "WindowEvidence",
 ]

@@ -7,9 +7,11 @@ from django.urls import reverse
 class AlertKind(models.TextChoices):
     FILL = "fill", "Near the limit"
     WAITING = "waiting", "Waiting"
+    FINISHED = "finished", "Long turn ended"
     DISPUTED = "disputed", "Limit disputed"
     PROVIDER = "provider", "Provider failing"
     BUDGET = "budget", "Budget spent"
+    CACHE = "cache", "Cache expiring"
     TEST = "test", "Test"
 
 
@@ -30,9 +32,27 @@ class AlertRules(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(12 * 3600)],
     )
+    long_turn_seconds = models.PositiveIntegerField(
+        "A turn ends after running for, in seconds",
+        default=300,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(12 * 3600)],
+    )
+    cold_cost = models.DecimalField(
+        "A cache is about to expire, and resuming would then cost, in USD",
+        max_digits=8,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+    )
     disputed = models.BooleanField("A limit is disputed", default=True)
     provider = models.BooleanField("A provider's probes fail", default=True)
     budget = models.BooleanField("A budget is spent", default=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "alert rules"
 
     def __str__(self) -> str:
         return "alert rules"
@@ -93,11 +113,16 @@ class Delivery(models.Model):
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
 
+    class Meta:
+        verbose_name_plural = "deliveries"
+
     def __str__(self) -> str:
         return f"{self.alert} to {self.destination}"
 
     @property
     def outcome(self) -> str:
+        if self.due_at is None and self.sent_at:
+            return "unconfirmed" if self.error else "sent"
         if self.due_at is None:
-            return "sent" if self.sent_at else "failed"
+            return "failed"
         return "retrying" if self.error else "sending"

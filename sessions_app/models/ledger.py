@@ -44,6 +44,9 @@ class Tally(Labelled):
     coarse = models.BigIntegerField(help_text="Money, in thousandths.")
     fine = models.BigIntegerField(help_text="The rest of it, in 10⁻¹².")
 
+    class Meta:
+        verbose_name_plural = "tallies"
+
     def __str__(self) -> str:
         return f"{self.day} {self.kind}"
 
@@ -120,6 +123,11 @@ class Request(Priced):
     stated_cost = models.PositiveBigIntegerField(null=True, help_text="The agent's, as `cost`.")
     reporter = models.CharField(max_length=12, blank=True, help_text="A hash of who reported it.")
     aliases = models.TextField(blank=True, help_text="JSON: its ids by other reporters.")
+    # These allow null, so that adding them does not mean copying the table.
+    started_at = models.DateTimeField(null=True)
+    cache_life = models.PositiveIntegerField(null=True, help_text="In seconds.")
+    miss_cause = models.CharField(max_length=MAX_NAME_LENGTH, null=True)  # noqa: DJ001
+    contents = models.TextField(null=True, help_text="JSON: what entered before it.")  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_request")]
@@ -178,7 +186,7 @@ class DeletedRequest(Priced):
     """The counts of a deleted subagent's request, which its parent's counter still holds."""
 
     session = models.ForeignKey("Session", models.CASCADE, related_name="deleted_requests")
-    key = models.CharField(max_length=MAX_NAME_LENGTH)
+    key = models.CharField(max_length=MAX_NAME_LENGTH, db_index=True)
 
     def __str__(self) -> str:
         return self.key
@@ -255,6 +263,10 @@ class Charge(Usage):
     counter = models.CharField(max_length=40, blank=True, help_text="What the counter rose to.")
     used = models.PositiveIntegerField(default=0, help_text="The fill that came with it.")
     whole_session = models.BooleanField(default=False, help_text="It covers earlier turns too.")
+    after_opening = models.BooleanField(
+        default=False, help_text="The counter also holds an amount that was not counted."
+    )
+    lower_bound = models.BooleanField(default=False, help_text="And nothing explains that amount.")
 
     class Meta:
         indexes = [_in_order_of_time("charge")]
@@ -263,10 +275,12 @@ class Charge(Usage):
         return f"{self.amount} {self.currency}"
 
     def share(self) -> tuple[str, str, int] | None:
-        return ("reported", self.currency, pico(Decimal(self.reported))) if self.counted else None
+        kind = "partial reported" if self.lower_bound else "reported"
+        return (kind, self.currency, pico(Decimal(self.reported))) if self.counted else None
 
     def add_to(self, totals: Totals, sign: int = 1) -> None:
         totals.count_reported(self.currency, sign * pico(Decimal(self.reported)))
+        totals.partial_charges += sign * (self.lower_bound and self.counted)
 
 
 class Budget(models.Model):

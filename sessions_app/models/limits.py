@@ -29,9 +29,27 @@ class LimitEntry(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_entry")]
+        verbose_name_plural = "limit entries"
 
     def __str__(self) -> str:
         return f"{self.provider} {self.model}"
+
+
+class ProviderStatus(models.Model):
+    """Whether the server itself answers, apart from any one model's trouble."""
+
+    provider = models.OneToOneField("Provider", models.CASCADE, related_name="status")
+    checked_at = models.DateTimeField(null=True)
+    answered_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0, help_text="In a row.")
+    due_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "provider statuses"
+
+    def __str__(self) -> str:
+        return f"status of {self.provider}"
 
 
 class LimitWait(models.Model):
@@ -103,3 +121,25 @@ class ObservedPoint(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent}: {self.tokens:,} of {self.window:,}"
+
+
+class WindowEvidence(models.Model):
+    """What one session showed of the window that its agent gives a model."""
+
+    session = models.ForeignKey("Session", models.CASCADE, related_name="+", db_index=False)
+    subject = models.CharField(max_length=32, help_text="A hash: user, agent, provider, model.")
+    basis = models.CharField(max_length=10, help_text="Compacted, accepted or reported.")
+    tokens = models.PositiveIntegerField()
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["session", "subject", "basis"], name="one_window_evidence"
+            )
+        ]
+        indexes = [models.Index(fields=["subject", "at"], name="newest_window_evidence")]
+        verbose_name_plural = "window evidence"
+
+    def __str__(self) -> str:
+        return f"{self.basis}: {self.tokens:,}"

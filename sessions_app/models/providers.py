@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -5,13 +6,19 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models, transaction
+from django.forms import model_to_dict
 from django.utils import timezone
 
 from sessions_app.core.urls import has_host
 from sessions_app.db.locks import lock_writes
+from sessions_app.models.limits import LimitChange, ProviderStatus
+from sessions_app.models.sessions import RECENT, Session
 from ullage import wire
 from ullage.probes import Endpoint, registry
 
+FIRST_CHECK = timedelta(seconds=15)
+"""By then, a session's probe or the listing of its models has often made a check needless."""
+UNLINKED_AT_ONCE = 500
 HOSTED_DOMAINS = (
     "anthropic.com",
     "cerebras.ai",
@@ -41,6 +48,16 @@ def validate_server_url(url: str) -> None:
     parts = urlsplit(url)
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValidationError("Leave out passwords and queries; name a key's variable instead.")
+
+
+def _unlink(rows: "models.QuerySet[Any]", field: str) -> None:
+    """In short transactions, so that other writers get their turns."""
+    ids = list(rows.values_list("pk", flat=True))
+    for start in range(0, len(ids), UNLINKED_AT_ONCE):
+        with transaction.atomic():
+            lock_writes()
+            some = rows.model.objects.filter(pk__in=ids[start : start + UNLINKED_AT_ONCE])
+            some.update(**{field: None})
 
 
 class Provider(models.Model):
@@ -80,16 +97,57 @@ class Provider(models.Model):
         return self.name
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """Saving clears the cache, which also voids the probes in flight."""
+        """Only an edit that can change the answers clears the cache and voids probes in flight."""
+        if earlier := Provider.objects.filter(pk=self.pk).first():
+            self._keep_former_name(earlier.name)
+            if not self._answers_like(earlier):
+                self._release_silent_sessions()
         with transaction.atomic():
             lock_writes()
-            stored = Provider.objects.filter(pk=self.pk).values_list("revision", flat=True).first()
-            self.revision, self.detected_kind = (stored or 0) + 1, ""
+            stored = Provider.objects.filter(pk=self.pk).first() or Provider()
+            answers_alike = self._answers_like(stored)
+            self.revision = stored.revision + (not answers_alike)
+            is_recognised = self._is_same_server_as(stored) and self.kind == registry.AUTO
+            self.detected_kind = stored.detected_kind if is_recognised else ""
+            if answers_alike and model_to_dict(self) == model_to_dict(stored):
+                return  # Any save starts repricing again.
             super().save(*args, **kwargs)
+            if not answers_alike:
+                self.entries.all().delete()
+                Survey.objects.filter(provider=self).delete()
+                ProviderStatus.objects.filter(provider=self).delete()
+                ProviderStatus.objects.create(provider=self, due_at=timezone.now() + FIRST_CHECK)
+
+    def clear_cache(self) -> None:
+        """Also voids the probes in flight. The list of models, the kind and the status stay."""
+        self._release_silent_sessions()
+        with transaction.atomic():
+            lock_writes()
+            Provider.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
             self.entries.all().delete()
-            Survey.objects.filter(provider=self).delete()
+
+    def _release_silent_sessions(self) -> None:
+        """Deleting the entries would unlink them too, but all in one long transaction."""
+        bound = Session.objects.filter(limit_entry__provider=self)
+        _unlink(bound.filter(updated_at__lt=timezone.now() - RECENT), "limit_entry")
+
+    def _answers_like(self, stored: "Provider") -> bool:
+        return self._is_same_server_as(stored) and self.key_env == stored.key_env
+
+    def _is_same_server_as(self, stored: "Provider") -> bool:
+        is_same_kind = self.kind in (stored.kind, stored.effective_kind)
+        return bool(stored.pk) and is_same_kind and self.endpoint.root == stored.endpoint.root
+
+    def _keep_former_name(self, former: str) -> None:
+        """As an alias, if any session knows the provider by it: its limit and prices hang on it."""
+        if former.casefold() not in self.names:
+            used = Session.objects.values_list("provider", flat=True).distinct()
+            if former.casefold() in map(str.casefold, used):
+                self.aliases = [*self.aliases, former]
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        self._release_silent_sessions()
+        _unlink(self.corrections.all(), "provider")
         with transaction.atomic():
             lock_writes()
             return super().delete(*args, **kwargs)
@@ -123,12 +181,22 @@ class Provider(models.Model):
         )
 
     def override_for(self, model: str) -> "Override | None":
+        """The newest, if several spellings have one."""
         wanted = self.canonical(model)
-        return next((o for o in self.overrides.all() if self.canonical(o.model) == wanted), None)
+        named = (o for o in self.overrides.all() if self.canonical(o.model) == wanted)
+        return max(named, key=lambda override: override.updated_at, default=None)
 
     def canonical(self, model: str) -> str:
         """Equal for all the spellings of one model."""
-        return registry.traits(self.effective_kind).canonical(model)
+        return registry.canonical(self.effective_kind, model)
+
+    def cache_key(self, model: str) -> str:
+        return registry.cache_key(self.effective_kind, model)
+
+    def history_of(self, model: str) -> "models.QuerySet[LimitChange]":
+        wanted, names = self.canonical(model), self.changes.values_list("model", flat=True)
+        spellings = [name for name in names.distinct() if self.canonical(name) == wanted]
+        return self.changes.filter(model__in=spellings)
 
 
 class Override(models.Model):
@@ -150,12 +218,20 @@ class Override(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         with transaction.atomic():
             super().save(*args, **kwargs)
+            self._delete_other_spellings()
             self._log(self.tokens, f"Set by {self.author or 'an admin'}: {self.reason}")
 
     def withdraw(self, by: User) -> None:
         with transaction.atomic():
             self._log(None, f"Removed by {by}")
+            self._delete_other_spellings()
             self.delete()
+
+    def _delete_other_spellings(self) -> None:
+        canonical = self.provider.canonical
+        for other in Override.objects.filter(provider=self.provider).exclude(pk=self.pk):
+            if canonical(other.model) == canonical(self.model):
+                other.delete()
 
     def _log(self, tokens: int | None, note: str) -> None:
         self.provider.changes.create(

@@ -1,7 +1,7 @@
 """The sessions that one transaction works on, each loaded once and saved once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,9 +11,20 @@ from sessions_app.models.sessions import Session
 
 MAX_KEPT_BETWEEN_COMMITS = 2_000
 
-_NEVER_SAVED = ("id", "user_id", "source", "name", "thinned_through", "thinned_until")
+_NEVER_SAVED = (
+    "id",
+    "user_id",
+    "source",
+    "name",
+    "thinned_through",
+    "thinned_until",
+    "deletion_id",
+)
 # What a reading changes. Leaving the rest alone spares their indexes.
-_OFTEN_SAVED = ["updated_at", "version", "stored_meter", "stored_totals", "last_position", "fill"]
+_OFTEN_SAVED = [
+    *("updated_at", "version", "stored_meter", "stored_totals"),
+    *("last_position", "fill", "revision"),
+]
 _SELDOM_SAVED = columns_of(Session, without=[*_NEVER_SAVED, *_OFTEN_SAVED])
 _STAMP = ("id", "version", "limit_entry_id")
 
@@ -30,6 +41,8 @@ Kept = dict[SessionKey, Session]
 
 class SessionSet:
     def __init__(self, kept: Kept | None = None) -> None:
+        self.unused: set[int] = set()
+        """Those that it created, until an event for one is accepted or another is linked to it."""
         self._kept = {} if kept is None else kept
         self._seldom = Table(Session, [*_SELDOM_SAVED, "id"])
         self._by_key: dict[SessionKey, Session] = {}
@@ -40,16 +53,23 @@ class SessionSet:
 
     def ensure(self, first_seen: Mapping[SessionKey, datetime]) -> None:
         """Load these sessions, creating those that are new."""
-        kept = {key: self._kept[key] for key in first_seen if key in self._kept}
+        self.create({key: first_seen[key] for key in self.load(first_seen)})
+
+    def load(self, keys: Collection[SessionKey]) -> list[SessionKey]:
+        """Returns the keys that name no session."""
+        kept = {key: self._kept[key] for key in keys if key in self._kept}
         self._reuse(list(kept.values()))
         self._by_key |= {key: self._by_id[s.id] for key, s in kept.items() if s.id in self._by_id}
         names = defaultdict(list)
-        for key in first_seen.keys() - self._by_key.keys():
+        for key in set(keys) - self._by_key.keys():
             names[key.user_id, key.source].append(key.name)
         for (user_id, source), some in names.items():
             self._hold(Session.objects.filter(user_id=user_id, source=source, name__in=some))
-        self._find_elsewhere([key for key in first_seen if key not in self._by_key])
+        self._find_elsewhere([key for key in keys if key not in self._by_key])
+        return [key for key in keys if key not in self._by_key]
 
+    def create(self, first_seen: Mapping[SessionKey, datetime]) -> None:
+        """For keys that `load` did not find."""
         new: dict[object, Session] = {}
         for key, at in first_seen.items():
             if key not in self._by_key:
@@ -58,6 +78,15 @@ class SessionSet:
                 self._by_key[key] = new.setdefault((key.user_id, anywhere or key), blank)
         for session in self._hold(Session.objects.bulk_create(new.values())):
             self.touch(session)
+            self.unused.add(session.id)
+
+    def find(self, key: SessionKey) -> Session | None:
+        if key not in self._by_key:
+            self.load([key])
+        return self._by_key.get(key)
+
+    def in_hand(self, key: SessionKey) -> Session | None:
+        return self._by_key.get(key)
 
     def get(self, key: SessionKey, at: datetime) -> Session:
         if key not in self._by_key:
@@ -97,6 +126,7 @@ class SessionSet:
         self._by_key = {key: one for key, one in self._by_key.items() if one.id not in doomed}
         for pk in doomed:
             del self._by_id[pk]
+            self.unused.discard(pk)
             self._touched.pop(pk, None)
             self._saved.pop(pk, None)
         Session.objects.filter(pk__in=doomed).delete()

@@ -1,12 +1,12 @@
 import json
 import re
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 from pydantic import TypeAdapter
@@ -14,6 +14,8 @@ from pydantic import TypeAdapter
 from sessions_app.core import identity
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
+from sessions_app.db.folding import fold
+from sessions_app.models.deletions import Deletion, leaving_users
 from sessions_app.models.viewer import Viewer, as_viewer
 from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
 
@@ -23,7 +25,23 @@ RECENT = timedelta(days=1)
 _METER = TypeAdapter(Meter)
 _TOTALS = TypeAdapter(Totals)
 _OPAQUE_ID = re.compile(r"[0-9a-f-]{16,}")
-_SEARCHED = ("name", "source", "title", "chosen_title", "project", "agent", "provider", "model")
+_SEARCHED = (
+    "name",
+    "source",
+    "title",
+    "chosen_title",
+    "project",
+    "branch",
+    "agent",
+    "provider",
+    "model",
+)
+_ALWAYS_IN_VIEW = 16
+"""How much of a name is left where it is cut to fit."""
+
+UNSEEN = Q(unseen=True, state="idle", parent=None)
+"""Finished, and not yet looked at."""
+UNANALYSED = Q(revision__gt=F("analysed"))
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
@@ -44,13 +62,25 @@ class SessionQuerySet(models.QuerySet["Session"]):
         return self.filter(updated_at__gte=timezone.now() - RECENT)
 
     def search(self, query: str) -> "SessionQuerySet":
-        """Every word must occur in some field."""
+        """Every word must occur in some field, in any case."""
         found = self
-        for word in query.split():
+        for word in fold(query).split():
             found = found.filter(
-                Q(*((f"{name}__icontains", word) for name in _SEARCHED), _connector=Q.OR)
+                Q(*((f"{name}__folded__contains", word) for name in _SEARCHED), _connector=Q.OR)
             )
         return found
+
+
+class SessionManager(models.Manager["Session"]):
+    """Leaves out the deleted sessions whose rows are still being removed."""
+
+    def get_queryset(self) -> SessionQuerySet:
+        return _undeleted().all()
+
+
+@cache
+def _undeleted() -> SessionQuerySet:
+    return SessionQuerySet(Session).filter(deletion=None).exclude(user__in=leaving_users())
 
 
 class Session(models.Model):
@@ -74,6 +104,7 @@ class Session(models.Model):
         "LimitEntry", models.SET_NULL, null=True, related_name="sessions"
     )
     connection = models.CharField(max_length=32, blank=True, help_text="The last socket heard.")
+    heard_directly = models.BooleanField(default=True, help_text="That socket is no watcher's.")
     created_at = models.DateTimeField()
     updated_at = models.DateTimeField(db_index=True)
     version = models.PositiveBigIntegerField(default=0)
@@ -87,8 +118,22 @@ class Session(models.Model):
         max_length=MAX_TITLE_LENGTH, blank=True, help_text="A person's."
     )
     archived_at = models.DateTimeField(null=True)
+    deletion = models.ForeignKey(
+        Deletion, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    deleted_until = models.DateTimeField(null=True, help_text="It was deleted then, and went on.")
     # By kind, the alerts that have gone off and must not go off again yet.
     alarms = models.JSONField(default=dict, help_text="Never changed in place.")
+    finished_at = models.DateTimeField(null=True, help_text="The newest end of a turn.")
+    unseen = models.BooleanField(default=False, help_text="Its owner has not looked since then.")
+    label_start = models.CharField(max_length=_ALWAYS_IN_VIEW, blank=True, help_text="Folded.")
+    revision = models.BigIntegerField(default=1, help_text="Rises with what an analysis reads.")
+    analysed = models.BigIntegerField(default=0, help_text="The revision that was last analysed.")
+    # From that analysis: the provider's cache of this context, and the cost of reading it again.
+    warm_until = models.DateTimeField(null=True)
+    cache_life = models.PositiveIntegerField(null=True, help_text="In seconds.")
+    warm_cost = models.PositiveBigIntegerField(null=True, help_text="In 10⁻¹² dollars.")
+    cold_cost = models.PositiveBigIntegerField(null=True, help_text="In 10⁻¹² dollars.")
 
     # Copies of the meter's fields, to filter and group by.
     state = models.CharField(max_length=20, default="idle", db_index=True)
@@ -97,11 +142,13 @@ class Session(models.Model):
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
     project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    branch = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     agent_size = models.PositiveIntegerField(null=True)
     fill = models.FloatField(null=True, help_text="Used over the limit.")
     disputed = models.BooleanField(default=False)
 
-    objects = SessionQuerySet.as_manager()
+    objects = SessionManager.from_queryset(SessionQuerySet)()
+    with_deleted = models.Manager["Session"]()
 
     COPIED = (
         "state",
@@ -109,12 +156,19 @@ class Session(models.Model):
         "provider",
         "title",
         "project",
+        "branch",
         "agent_size",
     )
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["user", "source", "name"], name="one_session")
+        ]
+        indexes = [
+            models.Index(
+                fields=["deletion"], condition=Q(deletion__isnull=False), name="being_deleted"
+            ),
+            models.Index(fields=["user"], condition=UNANALYSED, name="unanalysed"),
         ]
 
     def __str__(self) -> str:
@@ -135,8 +189,34 @@ class Session(models.Model):
         return f"subagent {own[-4:]}" if _OPAQUE_ID.fullmatch(own) else own
 
     @property
+    def other_project(self) -> str:
+        """Its project, where a title has taken that name's place."""
+        return "" if self.meter.project == self.label else self.meter.project
+
+    @property
+    def look(self) -> str:
+        """Equal for sessions whose labels a reader could take for one another."""
+        return " ".join(fold(self.label).split())[:_ALWAYS_IN_VIEW]
+
+    @property
+    def is_unseen(self) -> bool:
+        """As `UNSEEN`."""
+        return self.unseen and self.meter.state == "idle" and not self.parent_id
+
+    @property
+    def rests_on_cache(self) -> bool:
+        """Whether `warm_until` is current, and nothing is under way that would renew the cache."""
+        is_current = self.warm_until is not None and self.analysed == self.revision
+        return is_current and self.meter.state in ("idle", "waiting") and not self.parent_id
+
+    @property
+    def is_silent(self) -> bool:
+        """Open, but so long unheard that its limit is left as it was until it reports again."""
+        return not self.meter.closed and self.updated_at < timezone.now() - RECENT
+
+    @property
     def short_id(self) -> str:
-        """Tells apart the sessions that are all called after one project."""
+        """Shown even with no twin in sight. `twins.short_ids` gives one that is sure to differ."""
         by_project = self.label == self.meter.project and not self.parent_id
         return self.name[-4:] if by_project and _OPAQUE_ID.fullmatch(self.name) else ""
 
@@ -164,7 +244,8 @@ class Session(models.Model):
         self.stored_meter = _METER.dump_json(meter).decode()
         for name in self.COPIED:
             setattr(self, name, getattr(meter, name))
-        self.model = meter.shown_model
+        self.revision += self.model != meter.shown_model  # Another model has another cache.
+        self.model, self.label_start = meter.shown_model, self.look
         self.fill = meter.used / limit.full_at if meter.used is not None and limit.full_at else None
         self.disputed = limit.disputed
 
@@ -176,8 +257,20 @@ class Process(models.Model):
     seen_at = models.DateTimeField()
     steady_since = models.DateTimeField()
 
+    class Meta:
+        verbose_name_plural = "processes"
+
     def __str__(self) -> str:
         return self.name
+
+
+class TrialWrite(models.Model):
+    """Written after a failure, to learn whether the database takes writes again."""
+
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return "trial write"
 
 
 class Event(models.Model):
@@ -231,6 +324,10 @@ class Correction(models.Model):
     # What a probe was asked about. Empty for a size that came from the agent.
     provider = models.ForeignKey("Provider", models.SET_NULL, null=True, related_name="corrections")
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    # For a dropped figure: whose limit it would have been, and when it became that after all.
+    for_provider = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    for_model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    accepted_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"{self.tokens} {self.outcome}"

@@ -6,6 +6,8 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+PREFIX_LENGTH = 11
+
 
 class Scope(models.TextChoices):
     INGEST = "ingest", "ingest: send events"
@@ -44,6 +46,14 @@ class TokenQuerySet(models.QuerySet["Token"]):
     def find(self, secret: str) -> "Token | None":
         return self.select_related("user").filter(digest=digest_of(secret)).first()
 
+    def meant_by(self, secret: str) -> "Token | None":
+        """The token itself or, if it was copied wrongly, the unused one that begins alike."""
+        if found := self.find(secret):
+            return found
+        start = secret[:PREFIX_LENGTH]
+        unused = self.allowing(Scope.INGEST).filter(last_event_at=None)
+        return unused.filter(prefix=start).last() if start.isprintable() else None
+
     def revoke(self) -> int:
         return self.filter(revoked_at=None).update(revoked_at=timezone.now())
 
@@ -57,6 +67,8 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     last_event_at = models.DateTimeField(null=True, editable=False, help_text="To the minute.")
     revoked_at = models.DateTimeField(null=True, editable=False)
+    refused_at = models.DateTimeField(null=True, editable=False, help_text="To the minute.")
+    refusal_dismissed = models.BooleanField(default=False, editable=False)
 
     objects = TokenQuerySet.as_manager()
 
@@ -69,6 +81,6 @@ class Token(models.Model):
     def issue(self) -> str:
         """Save with a new secret and return it. Only its hash is kept."""
         self.secret = f"ullage_{secrets.token_urlsafe(32)}"
-        self.digest, self.prefix = digest_of(self.secret), self.secret[:11]
+        self.digest, self.prefix = digest_of(self.secret), self.secret[:PREFIX_LENGTH]
         self.save()
         return self.secret

@@ -47,7 +47,6 @@ class Bars:
                 "x": round((n + 0.5) * slot - width / 2, 3),
                 "width": round(width, 3),
                 "middle": round((n + 0.5) * slot, 3),
-                "anchor": ("start", "middle", "end")[int((n + 0.5) * slot * 0.03)],
                 "is_labelled": n % every == every // 2,
                 "segments": self._segments(column),
             }

@@ -1,29 +1,34 @@
 """The board: which sessions it lists for a filter, and in what order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Case, Count, Exists, OuterRef, Q, When
+from django.db.models import Case, Count, Exists, Max, OuterRef, Q, When
 from django.template.loader import render_to_string
 
+from sessions_app.db.folding import fold
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
-from sessions_app.models.sessions import SessionQuerySet
+from sessions_app.models.sessions import UNSEEN, SessionQuerySet
+from sessions_app.models.twins import short_ids
 from sessions_app.models.viewer import Viewer
-from sessions_app.pages import zones
+from sessions_app.pages import deletions, zones
 from sessions_app.pages.base import Fragment, ViewersPage
+from sessions_app.pages.board_family import Row, nested, parents_from, spent_budgets, upwards
 from sessions_app.pages.connect import connection_recipe
 from sessions_app.pages.meter import NEAR_LIMIT, Gauge
+from sessions_app.pages.senders import Troubles
 from sessions_app.writing.changes import Changes
 from ullage.wire import MAX_NAME_LENGTH
 
 PAGE_SIZE = 50
-SUBAGENTS_SHOWN = 4
-SUBAGENT_DEPTH_SHOWN = 3
+DEEPEST_INDENT = 5
+MENUS = ("provider", "source")
+NAMES_IN_A_MENU = 1_000
 STATES = ("working", "waiting", "idle", "disconnected", "closed")
 
 _OPEN = ~Q(state="closed")
@@ -62,14 +67,15 @@ class Filters:
     @property
     def toggles(self) -> dict[str, str]:
         """For each flag, the query that turns it on, or off again."""
-        flags = (*_FLAGS, "today")
+        flags = (*_FLAGS, "finished", "today")
         return {f: replace(self, flag="" if f == self.flag else f, page="").query for f in flags}
 
     @property
     def narrows(self) -> bool:
         return replace(self, page="") not in (Filters(state=s) for s in ("", "all", "archived"))
 
-    def apply(self, sessions: SessionQuerySet) -> SessionQuerySet:
+    def in_scope(self, sessions: SessionQuerySet) -> SessionQuerySet:
+        """Those that the State menu takes in. A search looks at all time."""
         if self.state == "archived":
             sessions = sessions.exclude(archived_at=None)
         elif not self.q:
@@ -78,21 +84,33 @@ class Filters:
             sessions = sessions.filter(state=self.state)
         elif self.state not in ("all", "archived") and not self.q:
             sessions = sessions.recent()
+        return sessions
+
+    def apply(self, sessions: SessionQuerySet, user_id: int | None = None) -> SessionQuerySet:
+        sessions = self.in_scope(sessions)
         if self.provider:
-            sessions = sessions.filter(provider__iexact=self.provider)
+            sessions = sessions.filter(provider__folded=fold(self.provider))
         if self.source:
-            sessions = sessions.filter(source=self.source)
-        return sessions.filter(_FLAGS.get(self.flag, Q())).search(self.q)
+            sessions = sessions.filter(source__folded=fold(self.source))
+        return sessions.filter(_flags(user_id).get(self.flag, Q())).search(self.q)
 
 
 @dataclass(frozen=True)
 class Board(ViewersPage):
     filters: Filters
     zone: str = "UTC"
+    user_id: int | None = None
+    """Who is looking. Only they see their sessions' marks and their machines' troubles."""
 
     @classmethod
-    def for_viewer(cls, viewer: Viewer, query: Mapping[str, object], zone: str = "UTC") -> "Board":
-        return cls(viewer, Filters.from_query(query), zone)
+    def for_viewer(
+        cls,
+        viewer: Viewer,
+        query: Mapping[str, object],
+        zone: str = "UTC",
+        user_id: int | None = None,
+    ) -> "Board":
+        return cls(viewer, Filters.from_query(query), zone, user_id)
 
     @property
     def sessions(self) -> SessionQuerySet:
@@ -106,25 +124,39 @@ class Board(ViewersPage):
         return self.viewer.sees_any(changes.users)
 
     def fragments(self) -> dict[str, Fragment]:
-        return {"summary": self._summary(), "list": self._list()}
+        deleting = deletions.progress(self.viewer)
+        return {
+            "summary": self._summary(),
+            "deletions": deleting,
+            "troubles": Troubles.of(self.user_id).fragment(),
+            "menus": self._menus(),
+            "list": self._list(),
+        }
 
     def choices(self, field: str) -> list[str]:
-        seen = self.sessions.recent().order_by(field).values_list(field, flat=True).distinct()
-        return sorted({*seen[:100], getattr(self.filters, field)} - {""}, key=str.casefold)
+        """One spelling of each name: the chosen one, else that of the newest session."""
+        names = self.filters.in_scope(self.sessions).values(field).annotate(newest=Max("pk"))
+        seen = names.order_by("-newest").values_list(field, flat=True)[:NAMES_IN_A_MENU]
+        spellings = {fold(name): name for name in reversed([getattr(self.filters, field), *seen])}
+        return [name for _, name in sorted(spellings.items()) if name]
 
     def counts(self) -> dict[str, int]:
-        wanted = {"open": _OPEN, **_FLAGS, "attention": _NEEDS_ATTENTION}
+        wanted = {"open": _OPEN, **_flags(self.user_id), "attention": _NEEDS_ATTENTION}
         # A name that is also a column's would be taken for it.
         counted = self.shown.recent().aggregate(
             **{f"n_{k}": Count("pk", filter=q) for k, q in wanted.items()}
         )
         return dict(zip(wanted, counted.values(), strict=True))
 
+    def marks(self, session: Session) -> bool:
+        """Whether it shows as finished and not yet looked at."""
+        return session.is_unseen and session.user_id == self.user_id
+
     def today(self) -> Line:
         return Breakdown(Slice(self.viewer, self._midnight()), []).total
 
-    def lines(self) -> tuple[Page[Session], list[tuple[Session, int, int]]]:
-        matching = self.filters.apply(self.sessions)
+    def lines(self) -> tuple[Page[Session], list[Row]]:
+        matching = self.filters.apply(self.sessions, self.user_id)
         if self.filters.flag == "today":
             since = Q(session=OuterRef("pk"), at__gte=self._midnight())
             priced, charged = (
@@ -135,21 +167,32 @@ class Board(ViewersPage):
         # Without a filter, subagents fold under a parent that is listed.
         heads = matching if self.filters.narrows else matching.exclude(parent__in=matching)
         # Then by creation and not by activity, so that a row stays where the eye left it.
-        ordered = _for_rows(heads).order_by(_by_urgency(self._lifted()), "-created_at", "-pk")
+        ranked = self._ranked()
+        ordered = _for_rows(heads).order_by(_by_urgency(ranked), "-created_at", "-pk")
         page = Paginator(ordered, PAGE_SIZE).get_page(self.filters.page)
-        children = {} if self.filters.narrows else _descendants(list(page), matching)
-        return page, [line for head in page for line in _family(head, children, depth=0)]
+        below = _for_rows(matching.none() if self.filters.narrows else matching)
+        urgent = {pk for some in ranked.values() for pk in some}
+        return page, nested(list(page), below.order_by(_by_urgency(ranked), "-pk"), urgent)
 
     def _midnight(self) -> datetime:
         zone = zones.named(self.zone)
         return zones.midnight(datetime.now(zone).date(), zone)
 
-    def _lifted(self) -> dict[int, set[int]]:
-        lifted: defaultdict[int, set[int]] = defaultdict(set)
+    def _ranked(self) -> dict[int, set[int]]:
+        """By rank, the subagents that need attention and every session above them."""
+        ranked: defaultdict[int, set[int]] = defaultdict(set)
         urgent = self.shown.recent().filter(_NEEDS_ATTENTION, parent__isnull=False)
-        for rank, *above in urgent.values_list(_by_urgency(), "parent", "parent__parent")[:500]:
-            lifted[rank].update(filter(None, above))
-        return lifted
+        found = list(
+            urgent.values_list(_by_urgency(), "pk", "parent").order_by(_by_urgency())[:2_000]
+        )
+        parents = parents_from(parent for _, _, parent in found)
+        for rank, pk, parent in found:
+            ranked[rank].update([pk], upwards(parent, parents))
+        return ranked
+
+    def _menus(self) -> Fragment:
+        menus = {name: self.choices(name) for name in MENUS}
+        return Fragment(render_to_string("board/_menus.html", {"menus": menus}))
 
     def _summary(self) -> Fragment:
         context = {"counts": self.counts(), "today": self.today(), "filters": self.filters}
@@ -158,7 +201,20 @@ class Board(ViewersPage):
     def _list(self) -> Fragment:
         page, lines = self.lines()
         show_user = self.viewer.sees_everyone and len({session.user_id for session in page}) > 1
-        rows = tuple(_row(*line, show_user) for line in lines)
+        stops = spent_budgets([session for session, _, _ in lines])
+        ids = short_ids(session for session, _, _ in lines)
+        rows = tuple(
+            _row(
+                session,
+                depth=min(depth, DEEPEST_INDENT),
+                folded=folded,
+                owner=session.user.username if show_user else "",
+                stop=stops.get(session.pk),
+                short_id=ids[session.pk],
+                marked=self.marks(session),
+            )
+            for session, depth, folded in lines
+        )
         context = {"rows": rows, "page": page, "filters": self.filters}
         if page.has_previous():
             context["previous"] = replace(self.filters, page=str(page.number - 1)).query
@@ -168,6 +224,10 @@ class Board(ViewersPage):
             context["recipe"] = connection_recipe(for_staff=self.viewer.may_administer)
         shape = ([session.pk for session, _, _ in lines], page.number, page.paginator.count)
         return Fragment(render_to_string("board/_list.html", context), rows, shape)
+
+
+def _flags(user_id: int | None) -> dict[str, Q]:
+    return {**_FLAGS, "finished": UNSEEN & Q(user=user_id)}
 
 
 def _for_rows(sessions: SessionQuerySet) -> SessionQuerySet:
@@ -183,36 +243,14 @@ def _by_urgency(lifted: Mapping[int, set[int]] | None = None) -> Case:
     return Case(*ranks, When(_OPEN, then=len(_URGENT)), default=len(_URGENT) + 1)
 
 
-def _descendants(heads: list[Session], among: SessionQuerySet) -> dict[int | None, list[Session]]:
-    children = defaultdict(list)
-    level = heads
-    for _ in range(SUBAGENT_DEPTH_SHOWN):
-        level = list(_for_rows(among.filter(parent__in=level)).order_by(_by_urgency(), "-pk"))
-        for child in level:
-            children[child.parent_id].append(child)
-    return children
-
-
-def _family(
-    session: Session, children: Mapping[int | None, list[Session]], depth: int
-) -> Iterator[tuple[Session, int, int]]:
-    """Each session with its depth, and how many of its subagents are left folded."""
-    own = children.get(session.pk, [])
-    yield session, depth, len(own[SUBAGENTS_SHOWN:])
-    for child in own[:SUBAGENTS_SHOWN]:
-        yield from _family(child, children, depth + 1)
-
-
-def _row(session: Session, depth: int, folded: int, show_user: bool) -> Fragment:
-    owner = session.user.username if show_user else ""
-    key = (session.pk, session.created_at, depth, folded, owner)
+def _row(session: Session, **place: object) -> Fragment:
+    """`place` is what the row shows that does not come from its session alone."""
+    key = (session.pk, session.created_at, *place.values())
     if key in _rows and _rows[key][0] == session.version:
         return _rows[key][1]
     if len(_rows) > _ROW_CACHE_SIZE:
         _rows.clear()
     context = {"session": session, "meter": session.meter, "gauge": Gauge.of(session)}
-    html = render_to_string(
-        "board/_row.html", {**context, "depth": depth, "folded": folded, "owner": owner}
-    )
+    html = render_to_string("board/_row.html", context | place)
     _rows[key] = (session.version, Fragment(html))
     return _rows[key][1]

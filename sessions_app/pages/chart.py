@@ -27,8 +27,14 @@ class Mark:
 
 class Chart:
     def __init__(
-        self, points: list[Point], marks: list[Mark], compacts_at: int | None = None
+        self,
+        points: list[Point],
+        marks: list[Mark],
+        compacts_at: int | None = None,
+        layers: dict[str, list[int | None]] | None = None,
     ) -> None:
+        """`layers` has, from the lowest up, the height of each category's top at each point."""
+        self._layers = layers or {}
         self._compacts_at = compacts_at
         self._points = points
         self._marks = marks
@@ -48,8 +54,12 @@ class Chart:
 
     @property
     def fill_area(self) -> str:
-        first = next(point for point in self._points if point.used is not None)
-        return f"{self.fill_line}V100H{self._x(first.at)}Z"
+        return self._area([point.used for point in self._points])
+
+    @property
+    def layers(self) -> list[tuple[str, str]]:
+        """Highest first, since each is drawn down to the axis and covered by the next."""
+        return [(name, self._area(tops)) for name, tops in reversed(self._layers.items())]
 
     @property
     def limit_line(self) -> str:
@@ -103,6 +113,12 @@ class Chart:
             for point, (left, right) in zip(self._points, edges, strict=True)
             if point.used is not None and right > left
         ]
+
+    def _area(self, heights: list[int | None]) -> str:
+        values = [(point.at, height) for point, height in zip(self._points, heights, strict=True)]
+        first = next(at for at, height in values if height is not None)
+        known = [(at, height or 0) for at, height in values if at >= first]
+        return f"{self._steps([*known])}V100H{self._x(first)}Z"
 
     def _x(self, at: datetime) -> float:
         return round((at - self._start) / self._span * 100, 2)

@@ -4,15 +4,22 @@ import json
 import shlex
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 from django.conf import settings
+from django.utils import timezone
 
 from sessions_app.accounts import server_url
-from sessions_app.models import Scope, Session, Token
+from sessions_app.models import Rejection, Scope, Session, Token
+from sessions_app.models.sessions import RECENT
+from sessions_app.pages import telemetry
 from sessions_app.pages.base import Fragment, LivePage, render_parts
+from sessions_app.pages.senders import Troubles
 from sessions_app.writing.changes import Changes
+from ullage.client import origin
+from ullage.client.loopback import is_loopback
 
 EXAMPLE_AGENT = ["goose", "acp"]
 PLACEHOLDER = "YOUR_TOKEN"
@@ -37,6 +44,24 @@ class Recipe:
     token: str = PLACEHOLDER
 
     @property
+    def repository(self) -> str:
+        return _repository()
+
+    @property
+    def is_on_loopback(self) -> bool:
+        return is_loopback(self.url)
+
+    @property
+    def joining(self) -> str:
+        """The token is asked for, which keeps it out of the shell's history."""
+        install = f'pip install "git+{self.repository}#subdirectory=sender"'
+        return f"{install}\nullage setup --url {shlex.quote(self.url)}"
+
+    @property
+    def telemetry(self) -> dict[str, str]:
+        return telemetry.recipes(self.url, self.token)
+
+    @property
     def needs_install(self) -> bool:
         return self.needs_token or self.token != PLACEHOLDER
 
@@ -45,6 +70,11 @@ class Recipe:
         return json.dumps(
             {"statusLine": {"type": "command", "command": f"{self.shell} statusline"}}
         )
+
+
+@cache
+def _repository() -> str:
+    return origin.repository_url("ullage")
 
 
 def connection_recipe(*, for_staff: bool, token: str | None = None) -> Recipe:
@@ -90,11 +120,21 @@ class ConnectPage(LivePage):
         tokens = list(Token.objects.filter(user=self.user_id, revoked_at=None).order_by("-pk"))
         senders = [token for token in tokens if token.scope != Scope.READ]
         awaited = [token for token in senders if self.awaited_id in (None, token.pk)]
+        rejections = Rejection.objects.filter(token__in=awaited).select_related("token")
+        failing = {rejection.pk for rejection in rejections if rejection.ongoing}
         heard = max(
-            (t for t in awaited if t.last_event_at),
+            (t for t in awaited if t.last_event_at and t.pk not in failing),
             key=lambda t: t.last_event_at or t.created_at,
             default=None,
         )
         latest = heard and Session.objects.filter(user=self.user_id).order_by("-updated_at").first()
-        context = {"tokens": tokens, "awaited": awaited, "heard": heard, "latest": latest}
-        return render_parts("connect", ("status", "tokens"), context)
+        since = timezone.now() - RECENT
+        context = {
+            "tokens": tokens,
+            "awaited": awaited,
+            "heard": heard,
+            "latest": latest,
+            "rejections": [one for one in rejections if one.ongoing or one.at > since],
+        }
+        troubles = {"troubles": Troubles.of(self.user_id).fragment()}
+        return render_parts("connect", ("status", "tokens"), context) | troubles

@@ -1,10 +1,12 @@
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 
 from sessions_app.alerts import apprise_client
+from sessions_app.core import currencies
+from sessions_app.ledger import budgets
 from sessions_app.models import (
     AlertKind,
     AlertRules,
@@ -54,6 +56,14 @@ class BudgetForm(forms.ModelForm[Budget]):
         model = Budget
         fields = ["tokens", "cost", "currency"]
 
+    def clean_currency(self) -> str:
+        currency, cost = self.cleaned_data["currency"], self.cleaned_data.get("cost")
+        currency = currencies.standard(currency)
+        session = getattr(self.instance, "session", None)
+        if session and (refusal := budgets.refusal(session, cost, currency)):
+            self.add_error(None, f"Not saved. {refusal}")
+        return currency
+
 
 class OverrideForm(forms.ModelForm[Override]):
     class Meta:
@@ -62,8 +72,21 @@ class OverrideForm(forms.ModelForm[Override]):
         labels = {"tokens": "Limit in tokens"}
 
 
+class MomentForm(forms.Form):
+    at = forms.DateTimeField(
+        validators=[
+            MinValueValidator(datetime(1970, 1, 1, tzinfo=UTC)),
+            MaxValueValidator(datetime(9999, 1, 1, tzinfo=UTC)),
+        ]
+    )
+
+
 class RenameForm(forms.Form):
     title = forms.CharField(required=False, max_length=MAX_TITLE_LENGTH)
+
+
+class SeenForm(forms.Form):
+    finished_at = forms.DateTimeField(required=False)
 
 
 class TokenForm(forms.ModelForm[Token]):
@@ -83,7 +106,15 @@ class InvitationForm(forms.ModelForm[Invitation]):
 class AlertRulesForm(forms.ModelForm[AlertRules]):
     class Meta:
         model = AlertRules
-        fields = ["fill_percent", "waiting_seconds", "disputed", "provider", "budget"]
+        fields = [
+            "fill_percent",
+            "waiting_seconds",
+            "long_turn_seconds",
+            "cold_cost",
+            "disputed",
+            "provider",
+            "budget",
+        ]
 
 
 class DestinationForm(forms.ModelForm[Destination]):

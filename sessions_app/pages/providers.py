@@ -32,6 +32,13 @@ class Overview(ConsolePage):
         ]
         context = {
             "reports": reports,
+            "all_listed": all(report.is_listed for report in reports),
+            "unshown": [
+                (report.provider, count)
+                for report in reports
+                if len(report.models) > UNUSED_MODELS_SHOWN
+                and (count := sum(not row.in_use for row in report.models.values()))
+            ],
             "rows": sorted(rows, key=lambda row: row.urgency),
             "unregistered": unregistered_names(reports)[:UNREGISTERED_SHOWN],
         }
@@ -45,6 +52,7 @@ class ProviderPage(ConsolePage):
     def fragments(self) -> dict[str, Fragment]:
         for report in provider_reports(self.provider_id):
             context = {"report": report, "reports": [report], "rows": report.rows}
+            context["all_listed"] = report.is_listed
             return render_parts("providers", ("status", "disputes", "limits"), context)
         return {}
 
@@ -56,14 +64,15 @@ class ModelPage(ConsolePage):
 
     def fragments(self) -> dict[str, Fragment]:
         for report in provider_reports(self.provider_id):
-            row = report.model(self.model)
+            row = report.find(self.model) or report.model(self.model)
             using = Session.objects.open().recent().filter(limit_entry=row.entry.pk or 0)
-            history = report.provider.changes.filter(model=self.model)
+            history = report.provider.history_of(self.model)
             context = {
                 "row": row,
                 "rows": [row],
                 "history": history.order_by("-pk")[:HISTORY_SHOWN],
                 "sessions": using.order_by("-pk")[:HISTORY_SHOWN],
             }
-            return render_parts("providers", ("disputes", "evidence", "history"), context)
+            parts = ("disputes", "evidence", "history", "withdraw")
+            return render_parts("providers", parts, context)
         return {}

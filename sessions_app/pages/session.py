@@ -4,17 +4,27 @@ import json
 from dataclasses import dataclass
 
 from sessions_app.core.ladder import Objection, Origin
+from sessions_app.ledger.analysis import analysis_of
+from sessions_app.ledger.findings import Sums
 from sessions_app.models import Session
+from sessions_app.models.twins import short_ids
 from sessions_app.pages.base import Fragment, LivePage, render_parts
+from sessions_app.pages.contents import Cause, Contents
+from sessions_app.pages.limit_note import limit_note
 from sessions_app.pages.meter import Gauge
+from sessions_app.pages.resume import Resume
 from sessions_app.pages.timeline import chart_of
 from sessions_app.pages.usage import usage_context
 from sessions_app.writing.changes import Changes
 
 CORRECTIONS_SHOWN = 20
+MISSES_SHOWN = 12
 PARTS = (
     "head",
+    "resume",
     "chart",
+    "contents",
+    "misses",
     "ladder",
     "corrections",
     "compactions",
@@ -24,6 +34,8 @@ PARTS = (
     "family",
     "requests",
     "about",
+    "archive",
+    "saved",
 )
 
 RUNGS: dict[Origin, str] = {
@@ -40,7 +52,7 @@ _OBJECTIONS: dict[Objection, str] = {
     "disproved": "The model accepted a larger prompt",
     "outgrown": "This session has outgrown it",
     "fallback": "Only what this agent assumes for a model that it does not know",
-    "compacted_sooner": "This session compacted as it does with another window",
+    "compacted_sooner": "The agent has since compacted as it does with another window",
 }
 
 
@@ -62,14 +74,26 @@ class SessionPage(LivePage):
             return {}
         gauge = Gauge.of(session)
         objections = {o: _OBJECTIONS[why] for o, why in gauge.limit.objections.items()}
+        usage = usage_context(session)
+        ids = short_ids([session, *(relative.session for relative in usage["family"])])
+        analysis = analysis_of(session, may_lag=True)
         context = {
-            **usage_context(session),
+            **usage,
+            "family": [(relative, ids[relative.session.pk]) for relative in usage["family"]],
+            "short_id": ids[session.pk],
+            "resume": Resume.of(session),
             "session": session,
             "meter": session.meter,
             "gauge": gauge,
             "costs": list(session.meter.costs.items()),
-            "entry": None if session.meter.closed else session.limit_entry,
-            "chart": chart_of(session),
+            "entry": None if session.meter.closed or session.is_silent else session.limit_entry,
+            "limit_note": limit_note(session),
+            "chart": chart_of(session, analysis),
+            "contents": Contents(analysis, gauge.used, gauge.limit.tokens),
+            "jumps": [(j, Cause.of(analysis.cause_of(j["rise"], j["at"]))) for j in usage["jumps"]],
+            "misses": analysis.misses[: -MISSES_SHOWN - 1 : -1],
+            "misses_count": len(analysis.misses),
+            "waste": Sums.of_misses(analysis.misses),
             "rungs": [
                 (o, meaning, gauge.limit.candidates.get(o), objections.get(o))
                 for o, meaning in RUNGS.items()

@@ -1,8 +1,9 @@
 """The usage page: where the tokens went in a period, and what they cost."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -12,10 +13,14 @@ from zoneinfo import ZoneInfo
 from sessions_app.core.ledger import PICO
 from sessions_app.ledger import price_state
 from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
-from sessions_app.ledger.top_sessions import top_sessions
+from sessions_app.ledger.top_sessions import SessionLine, top_sessions
 from sessions_app.models import Session
+from sessions_app.models.twins import short_ids
 from sessions_app.models.viewer import Viewer, as_viewer
+from sessions_app.pages import deletions
 from sessions_app.pages.bars import Bars, Column
+from sessions_app.pages.base import Fragment
+from sessions_app.pages.findings import Findings
 from sessions_app.pages.text import costs, money, percent
 from sessions_app.pages.zones import midnight
 from ullage.meter_text import compact
@@ -87,6 +92,14 @@ class Spending:
         }
 
     @cached_property
+    def deletions(self) -> Fragment:
+        return deletions.progress(self._viewer)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self._slice)
+
+    @cached_property
     def repriced(self) -> int | None:
         return price_state.progress()
 
@@ -152,17 +165,22 @@ class Spending:
                 stack = stacks[(cell["day"] - self._extent[0]).days // self.days_to_a_bar]
                 stack[self.cost_series.get(cell["model"], "rest")] += figures[-1] / PICO
         columns = [
-            Column(label, href, stack, costs(line))
+            Column(label, href, stack, costs(self._in_currency(line)))
             for (label, href, line), stack in zip(self._bars, stacks, strict=True)
         ]
-        return Bars(
-            columns,
-            lambda n: (
-                money(Decimal(f"{n:.3f}"), self.currency)
-                .removesuffix(f" {self.currency}")
-                .removesuffix(".00")
-            ),
-        )
+        return Bars(columns, self._cost_tick)
+
+    def _in_currency(self, line: Line) -> Line:
+        """The chart draws one currency, so its captions give no other."""
+        amount = {name: cost for name, cost in line.costs.items() if name == self.currency}
+        return replace(line, costs=defaultdict(Decimal, amount))
+
+    def _cost_tick(self, amount: float) -> str:
+        """Short enough for the axis."""
+        if amount >= 1000:
+            return "$" * (self.currency == "USD") + compact(round(amount))
+        text = money(Decimal(f"{amount:.3f}"), self.currency)
+        return text.removesuffix(f" {self.currency}").removesuffix(".00")
 
     @property
     def cache_chart(self) -> Bars:
@@ -178,10 +196,17 @@ class Spending:
         return [(name, self._shares(name)) for name in shown]
 
     @cached_property
-    def sessions(self) -> tuple[list[tuple[Session, Line]], int] | None:
+    def sessions(self) -> tuple[list[tuple[Session, SessionLine]], int] | None:
         """Only once the viewer has drilled down, since it reads the ledger's own rows."""
         drilled = self.labels or self.period in ("", "1")
         return top_sessions(self._slice, SESSIONS_SHOWN) if drilled else None
+
+    @property
+    def session_rows(self) -> list[tuple[Session, str, SessionLine]]:
+        """Each with what tells it from its twins."""
+        rows = self.sessions[0] if self.sessions else []
+        ids = short_ids(session for session, _ in rows)
+        return [(session, ids[session.pk], line) for session, line in rows]
 
     @cached_property
     def _by_day(self) -> dict[date, Line]:

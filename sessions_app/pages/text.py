@@ -2,15 +2,29 @@
 
 from decimal import Decimal
 
+from sessions_app.core.ledger import dollars
 from sessions_app.ledger.report import Line
 from sessions_app.models import Session
 from ullage import meter_text
 
 DASH = "–"
 
+_CAUSES = {"expired": "expired in a pause", "system_changed": "system prompt changed"}
+
 
 def money(amount: Decimal | None, currency: str) -> str:
     return DASH if amount is None else meter_text.money(amount, currency)
+
+
+def in_dollars(pico: int | None, partial: bool = False) -> str:
+    if pico is None:
+        return "unpriced"
+    return meter_text.cost_text({"USD": dollars(pico)}, partial=partial)
+
+
+def cause(name: str) -> str:
+    """Of a cache miss. A provider may give one that is not known here."""
+    return _CAUSES.get(name, name.replace("_", " "))
 
 
 def costs(line: Line) -> str:

@@ -2,8 +2,11 @@
 
 from django.db.models import Count, F, Max, Min
 
+from sessions_app.ledger.analysis import Analysis
 from sessions_app.models import Session
 from sessions_app.pages.chart import Chart, Mark, Point
+from sessions_app.pages.layers import layers_of
+from sessions_app.pages.text import cause, in_dollars
 
 MAX_POINTS = 240
 MAX_MARKS = 60
@@ -16,7 +19,7 @@ _MARK_LABELS = {
 }
 
 
-def chart_of(session: Session) -> Chart | None:
+def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None:
     points = _readings(session)
     if all(point.used is None for point in points):
         return None
@@ -38,6 +41,13 @@ def chart_of(session: Session) -> Chart | None:
             if n is not None
         )
         marks.append(Mark(compaction.at, kind, label + "".join(sizes)))
+    for miss in analysis.misses[-MAX_MARKS:] if analysis else ():
+        cost = "" if miss.cost is None else f", {in_dollars(miss.cost)},"
+        marks.append(
+            Mark(
+                miss.at, "miss", f"Missed {miss.tokens:,} cached tokens ({cause(miss.cause)}){cost}"
+            )
+        )
     for correction in reversed(session.corrections.order_by("-pk")[:MAX_MARKS]):
         figure = f"{correction.tokens:,}" if correction.tokens else "unknown"
         if correction.outcome == "dropped":
@@ -50,7 +60,8 @@ def chart_of(session: Session) -> Chart | None:
     # An event that arrived just before a correction may have been applied just after it.
     limit = session.meter.limit
     points[-1] = Point(points[-1].at, points[-1].used, limit.tokens)
-    return Chart(points, marks, limit.compacts_at)
+    layers = layers_of(points, analysis) if analysis and analysis.is_described else None
+    return Chart(points, marks, limit.compacts_at, layers)
 
 
 def _readings(session: Session) -> list[Point]:

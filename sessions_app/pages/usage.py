@@ -6,8 +6,10 @@ from typing import Any
 from django.db.models import F, Window
 from django.db.models.functions import Lag
 
+from sessions_app.core.agents import UNRECORDED_CALLS, canonical
+from sessions_app.core.identity import RECORDS
 from sessions_app.ledger import budgets, price_state
-from sessions_app.ledger.doubles import suspected_double
+from sessions_app.ledger.doubles import suspected_double, untraced_agent
 from sessions_app.ledger.family import Subagents, inherited, relatives_of
 from sessions_app.models import Session
 from sessions_app.pages.meter import Gauge
@@ -38,17 +40,21 @@ def usage_context(session: Session) -> dict[str, Any]:
         figures.append(("Nested", subagents.usage(session)))
     family = _family_tree(session)
     costs, is_partial = subagents.cost(session), subagents.cost_is_partial(session)
+    requests = list(session.requests.order_by("-at", "-position")[:REQUESTS_SHOWN])
+    is_from_records = {request.reporter for request in requests} == {RECORDS}
     return {
         "totals": totals,
+        "unrecorded": is_from_records and UNRECORDED_CALLS.get(canonical(session.meter.agent)),
         "figures": figures,
         "unpriced": sorted(model or "an unnamed model" for model in totals.unpriced_models),
         "cost_is_partial": is_partial,
         "family_cost": cost_text(costs, partial=is_partial) if below and costs else "",
         "repriced": price_state.progress(),
         "double": suspected_double(session),
+        "untraced_agent": untraced_agent(session),
         "standing": budgets.standing(session, subagents),
         "stop": budgets.reason_to_stop(session),
-        "requests": session.requests.order_by("-at", "-position")[:REQUESTS_SHOWN],
+        "requests": requests,
         "jumps": _largest_jumps(session),
         "family": family[:RELATIVES_SHOWN] if len(family) > 1 else [],
         "family_size": len(family),

@@ -7,6 +7,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from sessions_app.core.forecast import TurnsLeft
+from sessions_app.core.meter import Meter
 from sessions_app.pages import text
 from sessions_app.pages.text import DASH
 from ullage import meter_text
@@ -34,6 +35,14 @@ costs = register.filter(text.costs)
 own_cost = register.filter(text.own_cost)
 percent = register.filter(text.percent)
 rough = register.filter(meter_text.rough)
+in_dollars = register.filter(text.in_dollars)
+cause = register.filter(text.cause)
+duration = register.filter(meter_text.duration)
+
+
+@register.filter
+def portion(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.005 else "<1%"
 
 
 @register.filter
@@ -42,6 +51,27 @@ def turns(left: TurnsLeft | None) -> str:
 
 
 agent_label = register.filter(meter_text.agent_label)
+
+
+@register.simple_tag
+def state_labels(meter: Meter, stop: str | None) -> list[str]:
+    return meter_text.state_labels(meter.state, meter.outcome, budget_spent=bool(stop))
+
+
+@register.filter
+def state_detail(meter: Meter) -> str:
+    return meter_text.state_detail(meter.state, meter.reason, meter.tool)
+
+
+@register.filter
+def state_sentence(meter: Meter) -> str:
+    return meter_text.state_sentence(meter.state, meter.reason, meter.tool)
+
+
+@register.filter
+def last_turn_length(meter: Meter) -> str:
+    began, ended = meter.turn_began_at, meter.turn_ended_at
+    return meter_text.duration((ended - began).total_seconds()) if began and ended else ""
 
 
 @register.filter

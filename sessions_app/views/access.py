@@ -7,12 +7,14 @@ from typing import Any
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from sessions_app.models.viewer import Viewer
+from sessions_app.views.outages import outage_response
 
 
 class SignedInRequest(HttpRequest):
@@ -26,9 +28,12 @@ View = Callable[..., HttpResponse]
 class SignInMiddleware(LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, view_func: Any, *arguments: Any) -> Any:
         # Django would load the user first, and fail where a public view answers 503.
-        if _needs_sign_in(request):
+        if not _needs_sign_in(request):
+            return None
+        try:
             return super().process_view(request, view_func, *arguments)
-        return None
+        except (OperationalError, InterfaceError) as error:  # Only a view's reach the middleware.
+            return outage_response(request, error)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # htmx would follow a redirect and swap the sign-in form into the page.

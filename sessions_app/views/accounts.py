@@ -2,18 +2,28 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.decorators import method_decorator
 from sesame.views import LoginView
 
+from sessions_app.accounts import LINK_FOLLOWED_AT, came_by_link_just_now, login_link_command
 from sessions_app.views.access import SignedInRequest
+from sessions_app.writing.health import problem
 
 
 @method_decorator(login_not_required, name="dispatch")
 class LinkSignIn(LoginView):  # type: ignore[misc]
     http_method_names = ["get"]  # A link checker's HEAD must not use the link up.
+
+    def dispatch(self, request: HttpRequest) -> HttpResponse:
+        # One write, so that the link is spent only if the visitor is signed in.
+        with transaction.atomic():
+            response: HttpResponse = super().dispatch(request)
+            if request.session.modified:
+                request.session.save()
+        return response
 
     def login_failed(self) -> HttpResponse:
         if self.request.user.is_authenticated:
@@ -22,14 +32,17 @@ class LinkSignIn(LoginView):  # type: ignore[misc]
 
 
 def password(request: SignedInRequest) -> HttpResponse:
-    # One who came in by a link has no old password to give.
-    kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
+    # One who came in by a link has no old password to give, or has forgotten it.
+    needs_old = request.user.has_usable_password() and not came_by_link_just_now(request)
+    kind = PasswordChangeForm if needs_old else SetPasswordForm
     form = kind(request.user, request.POST or None)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
+        request.session.pop(LINK_FOLLOWED_AT, None)
         messages.success(request, "Your password is set.")
         return redirect("board")
-    return render(request, "accounts/password.html", {"form": form})
+    command = login_link_command(request.user.username) if needs_old else ""
+    return render(request, "accounts/password.html", {"form": form, "command": command})
 
 
 @login_not_required
@@ -38,4 +51,6 @@ def health(request: HttpRequest) -> HttpResponse:
         connection.ensure_connection()
     except Error:
         return HttpResponse("the database is unavailable", "text/plain", status=503)
+    if cause := problem():
+        return HttpResponse(cause, "text/plain", status=503)
     return HttpResponse("ok", "text/plain")

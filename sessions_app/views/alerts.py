@@ -11,6 +11,8 @@ from sessions_app.views.access import SignedInRequest, staff_only
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
+DELETED_PER_JOB = 2_000
+
 
 def alerts(request: SignedInRequest) -> HttpResponse:
     return _page(request)
@@ -41,8 +43,18 @@ def add_destination(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def remove_destination(request: SignedInRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
+
+    def remove_some(work: UnitOfWork) -> bool:
+        some = Delivery.objects.filter(destination=pk).values("pk")[:DELETED_PER_JOB]
+        if Delivery.objects.filter(pk__in=some).delete()[0] == DELETED_PER_JOB:
+            return True
+        Destination.objects.filter(pk=pk).delete()
+        work.changes.alerts = True
+        return False
+
     # Through the writer, which may be about to address an alert to it.
-    writer.call(lambda work: destination.delete(), alone=True).result()
+    while writer.call(remove_some, alone=True).result():
+        pass
     return _done(request, f"Removed {destination}.")
 
 

@@ -2,15 +2,17 @@ from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from sessions_app.limits import cache, survey
 from sessions_app.limits.lookup import Lookup
-from sessions_app.models import Override, Provider
+from sessions_app.models import Override, Provider, Session
 from sessions_app.pages.forms import OverrideForm, ProviderForm
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
 from sessions_app.views.access import SignedInRequest, staff_only
@@ -35,6 +37,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     provider = get_object_or_404(Provider, pk=pk) if pk else None
     initial = {} if pk else {"name": request.GET.get("name", "")}
+    former_names = provider.names if provider else set()
     form = ProviderForm(request.POST or None, instance=provider, initial=initial)
     context: dict[str, object] = {"form": form, "provider": provider}
     if form.is_valid():
@@ -42,7 +45,9 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
             context["test"] = survey.test_connection(form.instance)
         else:
             saved = form.save()
+            _announce_names(request, saved, former_names, form.cleaned_data["aliases"])
             survey.probe_all(saved)
+            writer.call(_announce)
             return redirect("provider", saved.pk)
     return render(request, "providers/form.html", context)
 
@@ -71,7 +76,7 @@ def probe(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def clear_cache(request: SignedInRequest, pk: int) -> HttpResponse:
     provider = get_object_or_404(Provider, pk=pk)
-    provider.save()
+    provider.clear_cache()
     return _notice(request, f"Cleared the cache of {provider.name}.")
 
 
@@ -106,7 +111,7 @@ def model(request: SignedInRequest, pk: int) -> HttpResponse:
         form.save()
         messages.success(request, "The override is set, and open meters follow it.")
         return redirect(here)
-    context = {"provider": provider, "model": name, "form": form, "has_override": bool(stored)}
+    context = {"provider": provider, "model": name, "form": form}
     live = ModelPage(pk, name).fragments()
     return render(request, "providers/model.html", {**context, "live": live})
 
@@ -118,7 +123,7 @@ def probe_model(request: SignedInRequest, pk: int) -> HttpResponse:
 
     def request_probe(work: UnitOfWork) -> bool:
         entry = Lookup(work.now, work.sessions.loaded).entry(provider, name)
-        cache.request_probe(provider.entries.filter(model=name), timezone.now())
+        cache.request_probe(cache.entries_of(provider, name), timezone.now())
         work.changes.wants_probe = True
         return entry is not None
 
@@ -132,6 +137,22 @@ def _name(request: SignedInRequest) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH or "\0" in name:
         raise Http404
     return name
+
+
+def _announce_names(
+    request: SignedInRequest, provider: Provider, former_names: set[str], typed_aliases: list[str]
+) -> None:
+    for kept in provider.aliases[len(typed_aliases) :]:
+        messages.success(request, f"Sessions call it “{kept}”, so that name stays as an alias.")
+    if lost := former_names - provider.names:
+        using = Session.objects.open().recent().values_list("provider").annotate(Count("pk"))
+        if count := sum(sessions for name, sessions in using if name.casefold() in lost):
+            names = ", ".join(f"“{name}”" for name in sorted(lost))
+            messages.error(
+                request,
+                f"Without {names}, this provider's limits and prices no longer hold for "
+                f"{count:,} open session{pluralize(count)}. Add the alias again to undo that.",
+            )
 
 
 def _announce(work: UnitOfWork) -> None:

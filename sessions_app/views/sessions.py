@@ -1,22 +1,30 @@
+from contextlib import suppress
+
 from django.contrib import messages
-from django.http import HttpResponse
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import replace_url
 
-from sessions_app.models import Session
+from sessions_app.db.errors import Unavailable
+from sessions_app.models import Budget, Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import zones
 from sessions_app.pages.board import STATES, Board
-from sessions_app.pages.forms import BudgetForm, RenameForm
+from sessions_app.pages.contents import Contents
+from sessions_app.pages.forms import BudgetForm, MomentForm, RenameForm, SeenForm
 from sessions_app.pages.session import SessionPage
 from sessions_app.views.access import SignedInRequest
-from sessions_app.writing import housekeeping
+from sessions_app.writing import housekeeping, unseen
+
+OPENING_SECONDS = 0.5
+"""How long a page waits for its mark to be cleared, while the writer is busy."""
 
 
 def board(request: SignedInRequest) -> HttpResponse:
     page = Board.for_viewer(
-        Viewer.of(request.user), request.GET, zones.of_viewer(request.COOKIES).key
+        Viewer.of(request.user), request.GET, zones.of_viewer(request.COOKIES).key, request.user.pk
     )
     context = {"filters": page.filters, "live": page.fragments()}
     if request.htmx:
@@ -33,7 +41,12 @@ def board(request: SignedInRequest) -> HttpResponse:
 
 def session(request: SignedInRequest, pk: int) -> HttpResponse:
     found = _visible(request, pk)
-    budget = getattr(found, "budget", None)
+    # A browser that reconnects or fetches ahead has shown the page to nobody.
+    is_opened = request.method == "GET" and "Sec-Purpose" not in request.headers
+    if found.unseen and is_opened and found.user_id == request.user.pk:
+        with suppress(Unavailable, TimeoutError):
+            unseen.look_at(pk, found.finished_at, patience=OPENING_SECONDS)
+    budget = getattr(found, "budget", None) or Budget(session=found)
     form = BudgetForm(request.POST or None, instance=budget)
     if form.is_valid():
         housekeeping.set_budget(pk, **form.cleaned_data)
@@ -41,6 +54,25 @@ def session(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect(found)
     context = {"session": found, "form": form, "live": SessionPage(pk, found.user_id).fragments()}
     return render(request, "session/page.html", context)
+
+
+@require_POST
+def seen(request: SignedInRequest, pk: int) -> HttpResponse:
+    if _visible(request, pk).user_id != request.user.pk:
+        raise PermissionDenied
+    if not (form := SeenForm(request.GET)).is_valid():
+        return HttpResponse("finished_at is not a time", "text/plain", 400)
+    unseen.look_at(pk, form.cleaned_data["finished_at"])
+    return HttpResponse(status=204)
+
+
+def contents(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The window as it was at a point of the chart."""
+    found, form = _visible(request, pk), MomentForm(request.GET)
+    if not form.is_valid():
+        return HttpResponseBadRequest("at: give a time, such as 2026-01-31T12:00:00Z")
+    context = {"session": found, "contents": Contents.as_of(found, form.cleaned_data["at"])}
+    return render(request, "session/_contents.html", context)
 
 
 @require_POST
@@ -66,8 +98,8 @@ def archive(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     found = _visible(request, pk)
-    housekeeping.delete(pk)
-    messages.success(request, f"Deleted {found}.")
+    rest = "" if housekeeping.delete(pk) else " Its usage is leaving the reports."
+    messages.success(request, f"Deleted {found}.{rest}")
     return redirect("board")
 
 

@@ -1,6 +1,7 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from sessions_app.jobs import analysing
 from sessions_app.ledger.report import LABELS
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import zones
@@ -16,12 +17,16 @@ def usage(request: SignedInRequest) -> HttpResponse:
     labels: dict[str, str] = {
         n: request.GET[n].replace("\0", "") for n in LABELS if n in request.GET
     }
+    viewer = Viewer.of(request.user)
+    unanalysed = analysing.catch_up(viewer.visible)
     spending = Spending(
-        Viewer.of(request.user),
+        viewer,
         zones.of_viewer(request.COOKIES),
         chosen.get("period", ""),
         (chosen.get("first"), chosen.get("last")),
         labels,
         request.GET.get("all", ""),
     )
-    return render(request, "usage/page.html", {"form": form, "usage": spending})
+    return render(
+        request, "usage/page.html", {"form": form, "usage": spending, "unanalysed": unanalysed}
+    )

@@ -1,18 +1,22 @@
 """Applying senders' events: skip a repeat, call the type's handler, and keep the history."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sessions_app.core.effects import Superseded
 from sessions_app.core.meter import Meter
 from sessions_app.ledger.writer import LedgerWriter
-from sessions_app.models import Session, Token
+from sessions_app.models import Session
 from sessions_app.models.session_set import SessionKey
+from sessions_app.writing.admission import Admission
 from sessions_app.writing.changes import MeterStep
 from sessions_app.writing.handlers import HANDLERS
 from sessions_app.writing.handlers.base import Arrival
 from sessions_app.writing.history import History, HistoryRow, as_stored, key_of
+from sessions_app.writing.late_labels import LateLabels
 from sessions_app.writing.meters import MeterWriter
+from sessions_app.writing.receipts import Receipts
 from sessions_app.writing.submissions import Revoked, Submission
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writers import Writers
@@ -29,18 +33,22 @@ class EventApplier:
         self._work, self._history = work, History()
         ledger = LedgerWriter(work.sessions)
         self.writers = Writers(work.sessions, MeterWriter(work), ledger, self._history)
+        self._labels = LateLabels(self.writers)
+        self._admission = Admission(work, self.writers)
         self._tokens: set[int] = set()
+        self._receipts = Receipts(work)
+        self._refused: set[int] = set()
 
     def apply(self, submissions: Sequence[Submission]) -> list[Rejections | Revoked]:
         self.load(submissions)
-        return [self.accept(submission) for submission in submissions]
+        results = [self.accept(submission) for submission in submissions]
+        self._receipts.note(submissions, results)
+        return results
 
     def load(self, submissions: Sequence[Submission]) -> None:
         """Check the tokens, and read what the events will need in a few queries."""
         offered = {submission.sender.token.pk for submission in submissions}
-        self._tokens, newly_heard = Token.objects.note_events(offered, self._work.now)
-        if newly_heard:
-            self._work.changes.users.update(one.sender.token.user_id for one in submissions)
+        self._tokens = self._receipts.admit(offered)
 
         allowed = [one for one in submissions if one.sender.token.pk in self._tokens]
         first_seen: dict[SessionKey, datetime] = {}
@@ -50,46 +58,59 @@ class EventApplier:
                 if event.session not in named:
                     named.add(event.session)
                     first_seen.setdefault(one.key(event.session), one.time_of(event))
-        self._work.sessions.ensure(first_seen)
+        self._admission.load(first_seen)
 
         pairs = [(one, event) for one in allowed for event in one.events.values()]
-        self._history.load(key_of(self._session(*pair), pair[1]) for pair in pairs if pair[1].id)
+        in_hand = self._work.sessions.in_hand
+        self._history.load(
+            key_of(session, event)
+            for one, event in pairs
+            if event.id and (session := in_hand(one.key(event.session)))
+        )
         self.writers.ledger.rows.load((one.user_id, event) for one, event in pairs)
 
     def accept(self, submission: Submission) -> Rejections | Revoked:
         """For a submission that has been loaded."""
         if submission.sender.token.pk not in self._tokens:
             return Revoked()
-        rejected, sessions = {}, {}
+        rejected = {}
         # Events with no time of their own keep their order, by a microsecond each.
         tick = submission.arrived_at - len(submission.events) * _TICK
         for index, event in submission.events.items():
             tick += _TICK
             at = min(event.at or tick, submission.arrived_at)
-            if event.session not in sessions:
-                sessions[event.session] = self._session(submission, event)
+            if (admitted := self._admission.admit(event, at, submission)) is None:
+                continue
+            session, set_aside = admitted
+            for earlier in set_aside:
+                with suppress(InvalidEvent):
+                    self._apply(submission, session, *earlier)
             try:
-                self._apply(submission, sessions[event.session], event, at)
+                self._apply(submission, session, event, at)
+                self._work.sessions.unused.discard(session.id)
             except InvalidEvent as error:
+                self._refused.add(session.id)
                 rejected[index] = str(error)
         return rejected
 
     def save(self) -> None:
         """Called once, at the end."""
+        if created_in_vain := self._refused & self._work.sessions.unused:
+            self._work.sessions.delete(created_in_vain)
         self._history.save()  # The ledger reads from it where turns begin.
+        self._labels.save()
         self.writers.ledger.save()
         self.writers.meters.save()
-
-    def _session(self, submission: Submission, event: Event) -> Session:
-        return self._work.sessions.get(submission.key(event.session), submission.time_of(event))
 
     def _apply(self, submission: Submission, session: Session, event: Event, at: datetime) -> None:
         if self._history.holds(key := key_of(session, event)):
             return
-        before = session.meter
-        applied = HANDLERS[event.type](event, Arrival(submission, session, at), self.writers)
+        before, newest = session.meter, session.updated_at
+        arrival = Arrival(submission, session, at, self._admission.deleted)
+        applied = HANDLERS[event.type](event, arrival, self.writers)
         if applied is None:
             return
+        self._labels.note(session, event, at, newest)
 
         meter, used, limit = session.meter, None, None
         if Superseded not in map(type, applied.effects):

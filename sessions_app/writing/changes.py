@@ -1,11 +1,14 @@
 """The one value that tells listeners what a transaction changed."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sessions_app.core.meter import Meter
 from sessions_app.models import Session
+
+NEWS = timedelta(minutes=15)
+"""What happened longer ago is history, as in an import, and raises no alert or mark."""
 
 
 class MeterStep(NamedTuple):

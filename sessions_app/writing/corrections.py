@@ -1,37 +1,78 @@
-"""Writer jobs that carry new facts to sessions."""
+"""Writer jobs that carry new facts to sessions. Silent ones are left until they report again."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sessions_app.core.ladder import Facts
 from sessions_app.core.server_events import Correction
-from sessions_app.limits import cache
-from sessions_app.models import LimitEntry, Provider, Session
-from sessions_app.writing.meters import MeterWriter, changing_meters
+from sessions_app.limits import cache, status
+from sessions_app.models import LimitEntry, Session
+from sessions_app.writing.meters import changing_meters
 from sessions_app.writing.unit_of_work import UnitOfWork
-from ullage.probes import Answer, registry
+from ullage.probes import Answer
 from ullage.probes.runner import Outcome
 
+SESSIONS_PER_JOB = 20
 
-def deliver(entry_id: int, outcome: Outcome[Answer], work: UnitOfWork) -> None:
-    """Cache a probe's answer, and offer it to each session in the epoch in which it asked."""
-    entry = LimitEntry.objects.filter(pk=entry_id).first()
+
+@dataclass(frozen=True, slots=True)
+class Owed:
+    """Sessions that have yet to hear of a cached answer. A restart resolves them all anew."""
+
+    entry_id: int
+    session_ids: list[int]
+    last_wait: int
+    """A later wait is for a later probe."""
+    answered: bool
+
+
+def deliver(entry_id: int, outcome: Outcome[Answer], work: UnitOfWork) -> Owed | None:
+    """Cache a probe's answer and tell the first sessions. What it returns goes to `pass_on`."""
+    entry = LimitEntry.objects.filter(pk=entry_id).select_related("provider").first()
     if entry is None:
-        return  # The provider was edited or removed while the probe was out.
-    if outcome.kind:
-        automatic = Provider.objects.filter(pk=entry.provider_id, kind=registry.AUTO)
-        automatic.exclude(detected_kind=outcome.kind).update(detected_kind=outcome.kind)
+        return None  # The provider was edited or removed while the probe was out.
+    status.note_kind(entry.provider, outcome.kind)
+    status.record_probe(entry.provider, outcome, work.now)
     before = _as_sessions_see_it(entry)
     cache.record(entry, outcome, work.now)
     work.changes.limits = True
 
+    waits = dict(entry.waits.order_by("pk").values_list("pk", "session_id"))
+    ids = list(waits.values())
+    if _as_sessions_see_it(entry) != before:
+        # Not filtered by entry in SQL, which would read each of its silent sessions.
+        live = Session.objects.open().recent()
+        bound: dict[int, int | None] = dict(live.values_list("pk", "limit_entry"))
+        bound |= {session.pk: session.limit_entry_id for session in work.sessions.loaded()}
+        ids += [pk for pk, bound_to in bound.items() if bound_to == entry.pk]
+    owed = Owed(entry.pk, list(dict.fromkeys(ids)), max(waits, default=0), bool(outcome.value))
+    return pass_on(owed, work)
+
+
+def pass_on(owed: Owed, work: UnitOfWork) -> Owed | None:
+    """Offer the answer to the next few sessions, each in the epoch in which it asked."""
+    ids, rest = owed.session_ids[:SESSIONS_PER_JOB], owed.session_ids[SESSIONS_PER_JOB:]
+    entry = LimitEntry.objects.filter(pk=owed.entry_id).first() if ids else None
+    if entry is None:
+        return None
+    work.changes.limits = True
+    waits = entry.waits.filter(session__in=ids, pk__lte=owed.last_wait)
+    epochs = defaultdict(list)
+    for session_id, epoch in waits.order_by("pk").values_list("session_id", "epoch"):
+        epochs[session_id].append(epoch)
+    waits.delete()
+
     with changing_meters(work) as meters:
-        _answer_waits(entry, outcome, work, meters)
-        if _as_sessions_see_it(entry) != before:
-            bound = Session.objects.open().filter(limit_entry=entry).values_list("pk", flat=True)
-            work.sessions.by_id(list(bound))
-            for session in work.sessions.loaded():
-                if session.limit_entry_id == entry.pk and not session.meter.closed:
-                    _correct(meters, session, meters.limits.facts(session, entry))
+        for session in work.sessions.by_id(ids).values():
+            for epoch in epochs[session.pk]:
+                # What a failed probe leaves in the cache is no news to drop.
+                is_news = owed.answered or epoch == session.meter.epoch
+                facts = meters.limits.facts(session, entry) if is_news else Facts()
+                meters.tell(session, Correction(epoch, facts), (entry.provider_id, entry.model))
+            if session.limit_entry_id == entry.pk and _follows_changes(session):
+                meters.correct(session, meters.limits.facts(session, entry))
+    return replace(owed, session_ids=rest) if rest else None
 
 
 def resolve_again(session_ids: Sequence[int], work: UnitOfWork) -> None:
@@ -39,32 +80,12 @@ def resolve_again(session_ids: Sequence[int], work: UnitOfWork) -> None:
     work.changes.limits = True
     with changing_meters(work) as meters:
         for session in work.sessions.by_id(session_ids).values():
-            if not session.meter.closed:
-                bound_to = session.limit_entry_id
-                _correct(meters, session, meters.limits.resolve(session, count_hit=False))
-                if session.limit_entry_id != bound_to:
-                    work.sessions.touch(session)
+            if _follows_changes(session):
+                meters.resolve_again(session)
 
 
-def _answer_waits(
-    entry: LimitEntry, outcome: Outcome[Answer], work: UnitOfWork, meters: MeterWriter
-) -> None:
-    waits = list(entry.waits.order_by("pk").values_list("session_id", "epoch"))
-    entry.waits.all().delete()
-    sessions = work.sessions.by_id([session_id for session_id, _ in waits])
-    for session_id, epoch in waits:
-        # What a failed probe leaves in the cache is no news to drop.
-        session = sessions[session_id]
-        current = epoch == session.meter.epoch
-        facts = meters.limits.facts(session, entry) if outcome.value or current else Facts()
-        meters.tell(session, Correction(epoch, facts), (entry.provider_id, entry.model))
-
-
-def _correct(meters: MeterWriter, session: Session, facts: Facts) -> None:
-    if facts != session.meter.facts:
-        provider = meters.limits.provider_of(session)
-        subject = (provider.pk, session.meter.served_name) if provider else None
-        meters.tell(session, Correction(session.meter.epoch, facts), subject)
+def _follows_changes(session: Session) -> bool:
+    return not (session.meter.closed or session.is_silent)
 
 
 def _as_sessions_see_it(entry: LimitEntry) -> tuple[object, ...]:

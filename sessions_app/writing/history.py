@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 from sessions_app import models
 from sessions_app.db.bulk import Table, Texts
 from sessions_app.models import Session
-from ullage.events import Event
+from ullage.events import Event, parse_event
+
+LOOKED_BACK = 200
+"""Events, in search of one that is repeated."""
+
+_IN_THE_LEDGER: dict[str, Any] = {
+    "request": {"items", "cleared"},
+    "aggregate": {"requests": {"__all__": {"items", "cleared"}}},
+}
 
 
 class HistoryRow(NamedTuple):
@@ -43,18 +51,51 @@ class History:
         unsaved = any(row.session_id == session.id and row.data == data for row in self._rows)
         return unsaved or session.events.filter(data=data).exists()
 
+    def ends_same_turn(self, session: Session, idle: Event) -> bool:
+        """Whether this was said before, with no sign of another turn since."""
+        self.save()
+        latest = list(session.events.order_by("-pk").values_list("type", "data")[:LOOKED_BACK])
+        for place, (kind, stored) in enumerate(latest):
+            if kind == "state" and parsed(stored) == idle:
+                return True
+            is_news = kind == "usage_update" and (kind, stored) not in latest[place + 1 :]
+            if (
+                is_news
+                or kind == "request"
+                or (kind == "state" and json.loads(stored)["state"] == "working")
+            ):
+                return False
+        return False
+
     def add(self, row: HistoryRow) -> None:
         self._keys.add(row.key)
         self._rows.append(row)
 
+    def correct(
+        self, session: Session, column: str, wrong: int, right: int | None, since: datetime
+    ) -> None:
+        """Change a figure of the meter's, as it was noted beside the session's events."""
+        session.events.filter(at__gte=since, **{column: wrong}).update(**{column: right})
+        change: dict[str, Any] = {column: right}
+        for index, row in enumerate(self._rows):
+            if row.session_id == session.id and row.at >= since and getattr(row, column) == wrong:
+                self._rows[index] = row._replace(**change)
+
     def save(self) -> None:
+        """Write the rows so far, so that a query can find them."""
         Table(models.Event, HistoryRow._fields).insert(self._rows)
+        self._rows = []
 
 
 def key_of(session: Session, event: Event) -> str:
     return f"{session.id}:{event.id}" if event.id else ""
 
 
+def parsed(stored: str) -> Event:
+    return parse_event(json.loads(stored))
+
+
 def as_stored(event: Event, more: dict[str, Any] | None) -> str:
-    text = event.__pydantic_serializer__.to_json(event, exclude_unset=True).decode()
+    serialize = event.__pydantic_serializer__.to_json
+    text = serialize(event, exclude_unset=True, exclude=_IN_THE_LEDGER.get(event.type)).decode()
     return json.dumps(json.loads(text) | more) if more else text

@@ -1,4 +1,4 @@
-"""Marking sessions as disconnected when their socket ends, or the process that held it."""
+"""Marking sessions as disconnected when their socket or its process ends, or hooks fall silent."""
 
 import itertools
 import uuid
@@ -8,6 +8,8 @@ from datetime import timedelta
 from django.db import connection
 
 from sessions_app.core.server_events import SenderVanished
+from sessions_app.core.signalled import has_gone_silent
+from sessions_app.core.signs import SILENCE
 from sessions_app.models import Process, Session
 from sessions_app.writing.meters import changing_meters
 from sessions_app.writing.unit_of_work import UnitOfWork
@@ -34,15 +36,30 @@ def beat(work: UnitOfWork) -> None:
         own, _ = Process.objects.get_or_create(
             name=_PROCESS, defaults={"seen_at": work.now, "steady_since": work.now}
         )
-        if work.now - own.seen_at > PRESUMED_DEAD / 2:
+        if abs(work.now - own.seen_at) > PRESUMED_DEAD / 2:
             own.steady_since = work.now
         own.seen_at = work.now
         own.save()
         # After an outage everyone has been silent, so the others get time to be heard again.
         if work.now - own.steady_since >= PRESUMED_DEAD:
-            Process.objects.filter(seen_at__lt=work.now - PRESUMED_DEAD).delete()
+            lately = (work.now - PRESUMED_DEAD, work.now + PRESUMED_DEAD)
+            Process.objects.exclude(seen_at__range=lately).delete()
         alive = set(Process.objects.values_list("name", flat=True))
     _vanish(work, lambda held_by: held_by.partition(":")[0] not in alive)
+    _give_up_on_silent(work)
+
+
+def _give_up_on_silent(work: UnitOfWork) -> None:
+    quiet = Session.objects.filter(
+        state__in=list(SILENCE),
+        updated_at__lt=work.now - min(SILENCE.values()),
+        stored_meter__contains='"signs":{',
+    )
+    if ids := [one.pk for one in quiet if has_gone_silent(one.meter, one.updated_at, work.now)]:
+        with changing_meters(work) as meters:
+            for session in work.sessions.by_id(ids).values():
+                if has_gone_silent(session.meter, session.updated_at, work.now):
+                    meters.tell(session, SenderVanished())
 
 
 def _vanish(work: UnitOfWork, is_gone: Callable[[str], bool]) -> None:
@@ -55,3 +72,5 @@ def _vanish(work: UnitOfWork, is_gone: Callable[[str], bool]) -> None:
             in_turn = session.meter.state in ("working", "waiting")
             if in_turn and session.connection and is_gone(session.connection):
                 meters.tell(session, SenderVanished())
+                if session.meter.wait_lasts:
+                    session.connection = ""

@@ -32,6 +32,7 @@ def check(
 def nest(writers: Writers, session: Session, parent: Session) -> None:
     if session.parent_id is None:
         session.parent_id = parent.pk
+        session.archived_at = session.archived_at or parent.archived_at
         if parent.global_id and not session.global_id:
             session.global_id = identity.subagent_id(session.name)
         if session.totals.own.tokens or session.meter.costs or session.children.exists():

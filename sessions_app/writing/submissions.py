@@ -29,6 +29,8 @@ class Submission:
     events: dict[int, Event]
     arrived_at: datetime
     via_otlp: bool = False
+    unreadable: tuple[str, ...] = ()
+    """Why the endpoint rejected what else was sent."""
 
     @property
     def user_id(self) -> int:

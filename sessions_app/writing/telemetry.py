@@ -2,58 +2,70 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain, islice
-
-from pydantic import TypeAdapter
+from itertools import chain
 
 from sessions_app import models
 from sessions_app.core.meter import Meter
-from sessions_app.db.bulk import Table, Texts
+from sessions_app.db.bulk import Texts
+from sessions_app.writing import trace_growth
 from sessions_app.writing.applier import EventApplier
 from sessions_app.writing.submissions import Revoked, Sender, Submission
+from sessions_app.writing.trace_growth import SPANS_REMEMBERED as SPANS_REMEMBERED
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writers import Writers
 from ullage.events import Event
-from ullage.names import digest
 from ullage.sources import codex
-from ullage.sources.otlp import codex_conversations, codex_facts, reconciling, traces
+from ullage.sources.otlp import reconciling, traces
 from ullage.sources.otlp.calls import Call, Compaction, events_of
 from ullage.sources.otlp.export import Export
+from ullage.wire import UUID_PATTERN
 
-SPANS_REMEMBERED = 5_000
-"""For each trace: its newest."""
-
-_TRACE = TypeAdapter(traces.Trace)
-_CONVERSATIONS = TypeAdapter(codex_facts.Conversations)
 _NAMELESS = traces.nameless_session("")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_UUID = re.compile(UUID_PATTERN, re.IGNORECASE)
 
 
 @dataclass
-class _Difference:
+class Difference:
+    """What one transaction changes. The first three are as in `Growth`."""
+
     outdated: list[Call] = field(default_factory=list)
-    """Calls that no longer stand as they were counted."""
     fresh: list[Call] = field(default_factory=list)
     restated: list[Call] = field(default_factory=list)
-    """The newest call of each session that more is known about. No older one can rename it."""
+    told: list[Call | Compaction] = field(default_factory=list)
+    """What counts whatever else is known."""
 
 
 def store_export(
     export: Export, sender: Sender, arrived_at: datetime, work: UnitOfWork
 ) -> list[str] | Revoked:
-    """Returns why each rejected record was rejected."""
+    """All in one transaction. Returns why each rejected record was rejected."""
+    token = sender.token
+    meters, names = known_meters(export, token.user_id), trace_growth.names_in(export, token.name)
+    stored = trace_growth.recall(token.user_id, names)
+    grown = list(trace_growth.grow(export, token.name, names, stored, meters))
+    change = Difference(told=reconciled(export, meters))
+    for growth in grown:
+        change.outdated += growth.outdated
+        change.fresh += growth.fresh
+        change.restated += growth.restated
+    if revoked := apply(change, sender, arrived_at, work):
+        return revoked
+    trace_growth.remember(token.user_id, grown, work.now)
+    return export.rejected
+
+
+def apply(
+    change: Difference, sender: Sender, arrived_at: datetime, work: UnitOfWork
+) -> Revoked | None:
     token, applier = sender.token, EventApplier(work)
     if not models.Token.objects.still_ingesting({token.pk}):
         return Revoked()
-    meters, change = _known_meters(export, token.user_id), _Difference()
-    _grow_traces(export, token.user_id, work.now, change)
-    _grow_conversations(export, token, meters, work.now, change)
     doubtful = _withdraw(change.outdated, token, applier.writers)
     doubtful |= _take_from_nameless(change.fresh, token, applier.writers)
 
-    told = sorted([*_reconciled(export, meters), *change.fresh], key=lambda one: one.at or "")
+    told = sorted([*change.told, *change.fresh], key=lambda one: one.at or "")
     by_source: defaultdict[str, list[Event]] = defaultdict(list)
     for one, event in chain(events_of(told), events_of(change.restated)):
         by_source[one.source or token.name].append(event)
@@ -67,10 +79,10 @@ def store_export(
     _delete_emptied(doubtful, change.fresh, work)
 
     # Only an `open` can still be rejected, as for a cycle, and its call counts all the same.
-    return next((result for result in results if isinstance(result, Revoked)), export.rejected)
+    return next((result for result in results if isinstance(result, Revoked)), None)
 
 
-def _known_meters(export: Export, user_id: int) -> dict[str, Meter]:
+def known_meters(export: Export, user_id: int) -> dict[str, Meter]:
     """By name, of the sessions whose records are read in the light of what is stored."""
     names = {call.session for call in export.calls if reconciling.may_have_long_window(call)}
     names.update((one.session for one in export.compactions), *export.conversations.values())
@@ -80,7 +92,7 @@ def _known_meters(export: Export, user_id: int) -> dict[str, Meter]:
     return {session.name: session.meter for session in sessions.order_by("updated_at")}
 
 
-def _reconciled(export: Export, meters: dict[str, Meter]) -> list[Call | Compaction]:
+def reconciled(export: Export, meters: dict[str, Meter]) -> list[Call | Compaction]:
     readings = {
         name: reconciling.Reading(meter.read_at, meter.used)
         for name, meter in meters.items()
@@ -95,63 +107,6 @@ def _spelled(call: Call, meter: Meter | None) -> Call:
         return call
     is_vouched_for = meter.reports_turns or bool(meter.agent_size)
     return reconciling.spelled_as(call, meter.model, is_vouched_for=is_vouched_for)
-
-
-def _grow_traces(export: Export, user_id: int, now: datetime, change: _Difference) -> None:
-    known, grown = _recall(user_id, list(export.spans)), {}
-    for name, spans in export.spans.items():
-        earlier = _TRACE.validate_json(known[name]) if name in known else {}
-        trace = earlier | spans
-        before, after = traces.calls_in(name, earlier), traces.calls_in(name, trace)
-        standing = {(call.key, call.session) for call in after.values()}
-        change.outdated += (c for c in before.values() if (c.key, c.session) not in standing)
-        change.fresh += (call for span, call in after.items() if call != before.get(span))
-        newest = dict(islice(trace.items(), max(len(trace) - SPANS_REMEMBERED, 0), None))
-        grown[name] = _TRACE.dump_json(newest, exclude_defaults=True)
-    _remember(user_id, grown, list(known), now)
-
-
-def _grow_conversations(
-    export: Export,
-    token: models.Token,
-    meters: dict[str, Meter],
-    now: datetime,
-    change: _Difference,
-) -> None:
-    for source, heard in export.conversations.items():
-        # No trace has this name, since theirs are in hex.
-        name = f"codex-{digest(source or token.name)[:26]}"
-        known = _recall(token.user_id, [name])
-        earlier = _CONVERSATIONS.validate_json(known[name]) if known else {}
-        watched = {
-            own: replace(one, watched_provider=meters[own].provider)
-            for own, one in heard.items()
-            if own in meters and meters[own].reports_turns
-        }
-        whole = codex_facts.joined(earlier, heard | watched)
-        before, after = codex_conversations.calls_in(earlier), codex_conversations.calls_in(whole)
-        change.outdated += (c for key, c in before.items() if c.session != after[key].session)
-        # A call that is sent again is reported again, in case its session has been deleted.
-        sent = {call.key for one in heard.values() for call in one.calls}
-        change.fresh += (c for key, c in after.items() if key in sent or c != before.get(key))
-        newest = (one.calls[-1].key for one in whole.values() if one.calls)
-        change.restated += (
-            after[key] for key in newest if before.get(key, after[key]) != after[key]
-        )
-        kept = _CONVERSATIONS.dump_json(codex_facts.trimmed(whole), exclude_defaults=True)
-        _remember(token.user_id, {name: kept}, list(known), now)
-
-
-def _recall(user_id: int, names: list[str]) -> dict[str, str]:
-    stored = models.Trace.objects.filter(user=user_id, name__in=names)
-    return dict(stored.values_list("name", "spans"))
-
-
-def _remember(user_id: int, grown: dict[str, bytes], replaced: list[str], now: datetime) -> None:
-    if replaced:
-        models.Trace.objects.filter(user=user_id, name__in=replaced).delete()
-    rows = [(user_id, name, text.decode(), now) for name, text in grown.items()]
-    Table(models.Trace, ["user_id", "name", "spans", "updated_at"]).insert(rows)
 
 
 def _withdraw(calls: list[Call], token: models.Token, writers: Writers) -> set[int]:

@@ -46,6 +46,6 @@ def unit_of_work(
             lock_writes(user_ids)
             yield (work := UnitOfWork(timezone.now(), kept))
             work.finish(listeners)
-    except Exception:
+    except BaseException:
         kept.clear()  # They hold changes that were rolled back.
         raise

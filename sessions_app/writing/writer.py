@@ -6,11 +6,11 @@ A job's future is resolved only after the commit, which is what makes an acknowl
 import asyncio
 import logging
 import threading
-from collections import Counter, deque
+import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError
@@ -19,6 +19,7 @@ from sessions_app.db.errors import Unavailable, hang_up
 from sessions_app.models.session_set import Kept
 from sessions_app.writing.applier import EventApplier, Rejections
 from sessions_app.writing.changes import Changes
+from sessions_app.writing.lanes import Lanes
 from sessions_app.writing.submissions import Revoked, Sender, Submission
 from sessions_app.writing.unit_of_work import TransactionListener, UnitOfWork, unit_of_work
 
@@ -54,18 +55,24 @@ class Writer:
         self.listeners: list[Callable[[Changes], object]] = []
         """Called on the writer's thread after each commit."""
         self.accepting = True
+        self.failure: str | None = None
+        """Why a write last failed. `writing/health.py` clears it once writing works again."""
         self._ready = threading.Condition()
-        # Senders take turns, so that one who floods delays only themselves.
-        self._lanes: dict[object, deque[_Job]] = {}
+        self._lanes: Lanes[_Job] = Lanes()
         self._queued: Counter[int | None] = Counter()
-        self._busy = False
+        self._busy_since: float | None = None
         self._kept: Kept = {}
         self._thread: threading.Thread | None = None
 
     @property
     def idle(self) -> bool:
         with self._ready:
-            return not (self._busy or self._lanes)
+            return self._busy_since is None and not self._lanes
+
+    @property
+    def is_stuck(self) -> bool:
+        since = self._busy_since
+        return since is not None and time.monotonic() - since > PATIENCE_SECONDS
 
     @property
     def queued(self) -> int:
@@ -108,30 +115,23 @@ class Writer:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="ullage-writer", daemon=True)
                 self._thread.start()
-            self._lanes.setdefault(lane, deque()).append(job)
+            self._lanes.add(job, lane)
             self._queued[job.user_id] += job.size
             self._ready.notify()
         return job.result
 
     def _run(self) -> None:
         while True:
-            for alone, jobs in groupby(self._take(), key=lambda job: job.alone):
-                for together in ([job] for job in jobs) if alone else [list(jobs)]:
-                    self._commit(together)
+            self._commit(self._take())
 
     def _take(self) -> list[_Job]:
-        jobs, size = [], 0
         with self._ready:
-            self._busy = False
+            self._busy_since = None
             self._ready.wait_for(lambda: self._lanes)
-            self._busy = True
-            while self._lanes and size < EVENTS_PER_COMMIT:
-                lane = self._lanes.pop(name := next(iter(self._lanes)))
-                jobs.append(job := lane.popleft())
-                size += job.size
+            self._busy_since = time.monotonic()
+            jobs = self._lanes.take(EVENTS_PER_COMMIT)
+            for job in jobs:
                 self._queued[job.user_id] -= job.size
-                if lane:
-                    self._lanes[name] = lane
         return jobs
 
     def _commit(self, jobs: list[_Job]) -> None:
@@ -142,19 +142,26 @@ class Writer:
         try:
             results, changes = self._transact(jobs)
         except (OperationalError, InterfaceError) as error:
-            log.error("%s", cause := hang_up(error))
+            self.failure = cause = hang_up(error)
+            log.error("%s", cause)
             for job in jobs:
                 _fail(job, f"{cause}; send this again shortly")
-        except Exception:
+        except BaseException:  # Even `sys.exit` in a plugin must not end the only writer.
             self._commit_apart(jobs)
         else:
-            for listener in self.listeners:
-                listener(changes)
+            self._announce(changes)
             for job, result in zip(jobs, results, strict=True):
                 if isinstance(result, Exception):
                     job.result.set_exception(result)
                 else:
                     job.result.set_result(result)
+
+    def _announce(self, changes: Changes) -> None:
+        for listener in self.listeners:
+            try:
+                listener(changes)
+            except BaseException:
+                log.exception("a listener failed, after the commit")
 
     def _transact(self, jobs: list[_Job]) -> tuple[list[object], Changes]:
         user_ids = {job.user_id or 0 for job in jobs}
@@ -174,6 +181,7 @@ class Writer:
                 self._commit([job])
             return
         log.exception("a write failed")
+        self.failure = "the server failed to store something; its log has the cause"
         for job in jobs:
             _fail(job, "the server failed to store this; its log has the cause")
 

@@ -1,5 +1,6 @@
 import json
 
+import requests
 from django.utils import timezone
 
 from sessions_app.alerts import apprise_client
@@ -90,3 +91,31 @@ def test_an_attempt_is_claimed_once_and_falls_due_again_if_its_process_dies(db):
     assert [claim(read, UnitOfWork(now)) for _ in range(2)] == [True, False]
     read.refresh_from_db()
     assert [claim(read, UnitOfWork(at)) for at in (now, read.due_at)] == [False, True]
+
+
+def test_a_webhook_has_longer_to_answer_than_apprise_would_give_it(db, monkeypatch):
+    waits = []
+
+    def post(url, timeout, **_):
+        waits.append(timeout[1])
+        raise requests.ConnectionError("/secret")
+
+    monkeypatch.setattr(requests, "post", post)
+    monkeypatch.setattr(requests, "request", lambda method, url, **rest: post(url, **rest))
+    for query in ("", "?rto=4", "?rto=500"):
+        error = apprise_client.send(f"json://127.0.0.1:1/secret{query}", Alert(title="t", text="t"))
+        assert "Connection error" in error
+        assert "secret" not in error
+    assert waits == [25, 4, 50]
+
+
+def test_a_webhook_that_answers_too_late_gets_one_copy_and_is_called_unconfirmed(
+    server, api, mock_provider
+):
+    slow = mock_provider({"/hook": {}}).hold()
+    Destination.objects.create(name="slow", url=slow.url.replace("http", "json") + "/hook?rto=0.2")
+    api.send(reading(95, 100))
+    eventually(lambda: outcomes() != {"slow": "sending"})
+    delivery = Delivery.objects.get()
+    assert (delivery.outcome, delivery.due_at, len(slow.seen)) == ("unconfirmed", None, 1)
+    assert "no answer came in time" in delivery.error

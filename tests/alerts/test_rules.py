@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from sessions_app.alerts.sweep import take_steps
-from sessions_app.models import Alert, AlertRules, Budget, Destination, LimitEntry, Provider
+from sessions_app.models import Alert, AlertRules, Budget, Destination
 from tests.support import event, reading
 from tests.support.ledger import request, working
 
@@ -84,26 +84,6 @@ def test_a_budget_that_a_subagent_spends_alerts_once(ledger):
         ledger.send(request(key, 50, "child"))
     sweep()
     assert raised("budget") == ["shop has spent its budget"]
-
-
-def test_a_provider_alerts_on_a_second_failure_and_again_only_after_recovering(db):
-    provider, now = Provider.objects.create(name="box", url="http://127.0.0.1:1"), timezone.now()
-    LimitEntry.objects.create(provider=provider, model="m", due_at=now, probed_at=now)
-    counts = []
-    for failures in (1, 2, 3, 0, 2):
-        LimitEntry.objects.update(failures=failures, error="refused" * bool(failures))
-        sweep()
-        counts.append(len(raised("provider")))
-    assert counts == [0, 1, 1, 1, 2]
-
-
-def test_one_models_trouble_neither_blames_the_provider_nor_hides_its_outage(db):
-    provider, now = Provider.objects.create(name="box", url="http://127.0.0.1:1"), timezone.now()
-    LimitEntry.objects.create(provider=provider, model="m", due_at=now, probed_at=now, failures=2)
-    for error in ("the server does not list this model", "HTTP 404", "HTTP 404", "refused"):
-        LimitEntry.objects.update(error=error)
-        sweep()
-    assert [alert.text for alert in Alert.objects.order_by("pk")] == ["m: HTTP 404", "m: refused"]
 
 
 def test_side_calls_between_large_ones_do_not_make_a_storm(ledger):

@@ -29,6 +29,30 @@ def test_an_archived_session_keeps_its_usage_and_returns_with_its_next_turn(api)
     assert on_board(api) == ["s"]
 
 
+def archived(api):
+    return {one["session"] for one in api.get("/sessions")["items"] if one["archived"]}
+
+
+def test_an_archived_parent_returns_with_the_subagents_that_are_in_mid_turn(api):
+    parents = {"busy": "s", "done": "s", "between": "s", "deep": "between", "apart": "s"}
+    api.send(*(event("open", name, parent=parent) for name, parent in parents.items()))
+    api.send(*(event("state", name, state="working") for name in ("busy", "apart")))
+    api.send(event("state", "deep", state="waiting"))
+    edit(api, "apart", archived=True)
+    edit(api, archived=True)
+    api.send(event("state", state="working"))
+    assert archived(api) == {"done", "apart"}
+
+
+def test_a_subagent_that_opens_under_an_archived_parent_is_archived_until_it_works(api):
+    api.send(event("state", state="working"))
+    edit(api, archived=True)
+    api.send(event("open", "child", parent="s"))
+    assert archived(api) == {"s", "child"}
+    api.send(event("state", "child", state="working"))
+    assert archived(api) == set()
+
+
 def test_deleting_takes_the_subagents_and_their_usage_and_leaves_the_fork(api):
     cost = {"amount": 2, "currency": "USD"}
     api.send(event("open", project="gone"), request("r1"), reading(5, cost=cost))

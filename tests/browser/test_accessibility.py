@@ -2,8 +2,10 @@ from itertools import product
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from sessions_app.models import Token
 from tests.support import event, reading
 from tests.support.ledger import request
 
@@ -68,6 +70,17 @@ def fill_with_every_kind_of_session(api):
         event("close", "done"),
         event("open", "stray", provider="unheard-of"),
     )
+    api.send(
+        event("open", "named", title="A long title " * 9, project="shop", branch="fix/" * 20),
+        event("state", "named", state="working"),
+        event("state", "named", state="idle", outcome="completed"),
+        event("configure", title="Checkout", branch="main"),
+        event("open", agent="codex"),
+        event("state", state="waiting", reason="permission", tool="mcp__shop__" + "x" * 99),
+    )
+    gone = Token(user=Token.objects.first().user, name="old")
+    gone.revoked_at = gone.refused_at = timezone.now()
+    gone.issue()
 
 
 @pytest.mark.timeout(300)

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support import event, reading
+from tests.support import event, eventually, reading
 from tests.support.ledger import request
 
 
@@ -85,6 +85,26 @@ def test_renaming_archiving_and_deleting(page, api):
     page.get_by_role("button", name="Delete").click()
     expect(page.get_by_role("heading", name="Connect your first agent")).to_be_visible()
     assert api.spent() == (0, 0)
+    page.errors[:] = [error for error in page.errors if "status of 404" not in error]
+
+
+def test_deleting_leads_to_the_board_even_if_the_answer_is_slow(page, api):
+    api.send(request("r"))
+    names(page).click()
+    expect(page.locator("#connection")).to_have_text("Live")
+    held = []
+    page.route("**/delete/", lambda route: held.append(route))
+    page.once("dialog", lambda question: question.accept())
+    with page.expect_request("**/delete/"):
+        page.get_by_role("button", name="Delete").click(no_wait_after=True)
+    with page.expect_response(lambda one: one.request.method == "HEAD"):
+        eventually(lambda: page.context.cookies() and held)
+        answer = held[0].fetch(max_redirects=0)
+    with page.expect_response(lambda one: one.request.method == "HEAD"):
+        pass  # It asks again, and has not reloaded.
+    held[0].fulfill(response=answer)
+    expect(page.get_by_role("heading", name="Connect your first agent")).to_be_visible()
+    page.errors[:] = [error for error in page.errors if "status of 404" not in error]
 
 
 def test_the_meter_marks_where_the_agent_compacts_and_counts_to_it(page, api):

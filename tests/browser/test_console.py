@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from sessions_app.models import Provider
@@ -58,3 +60,38 @@ def test_probe_now_override_history_and_clearing_the_cache(page, api, register):
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Remove").click()
     expect(page.locator("#limits")).to_contain_text("No provider is registered")
+
+
+def test_the_button_that_removes_an_override_follows_changes_elsewhere(page, register):
+    path = f"/providers/{register(a=4096).row.pk}/model/?name=a"
+    page.goto(path)
+    expect(page.locator("#connection")).to_have_text("Live")
+    remove, other = page.get_by_role("button", name="Remove the override"), page.context.new_page()
+    expect(remove).to_be_hidden()
+    other.goto(path)
+    other.get_by_label("Limit in tokens").fill("6000")
+    other.get_by_label("Reason").fill("Leave room for replies")
+    other.get_by_role("button", name="Set the override").click()
+    expect(remove).to_be_visible()
+    other.get_by_role("button", name="Remove the override").click()
+    expect(remove).to_be_hidden()
+
+
+def test_a_button_whose_request_fails_says_so(page, register):
+    register(a=4096)
+    page.goto("/providers/")
+    for fail, cause in (
+        (
+            lambda route: route.fulfill(status=503, body="no room", content_type="text/plain"),
+            "no room",
+        ),
+        (
+            lambda route: route.fulfill(status=502, body="<p>", content_type="text/html"),
+            "answered 502",
+        ),
+        (lambda route: route.abort(), "the server did not answer"),
+    ):
+        page.route("**/probe/", fail, times=1)
+        page.get_by_role("button", name="Probe now").click()
+        expect(page.locator("#notices .failed")).to_contain_text(cause)
+    page.errors[:] = [e for e in page.errors if not re.search("htmx:|50[23]|ERR_FAILED", e)]

@@ -61,7 +61,7 @@ def test_a_held_correction_never_appears(page, api, register, meanwhile, reason)
     assert "258" not in re.sub(r'(datetime|data-updated)="[^"]+"', "", shown)
 
     page.get_by_role("link", name="web-app").click()
-    expect(page.locator("#corrections")).to_contain_text(f"258,400 served for a: {reason}")
+    expect(page.locator("#corrections")).to_contain_text(f"258,400 served for a on local: {reason}")
     expect(page.locator("#head")).not_to_contain_text("258,400")
 
 

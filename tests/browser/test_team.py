@@ -31,9 +31,8 @@ def test_an_invited_member_joins_connects_an_agent_and_revokes_its_token(page, s
     page.get_by_label("Name", exact=True).fill("laptop")
     page.get_by_role("button", name="Create a token").click()
     api = Api(server, page.locator(".reveal pre").inner_text())
-    expect(page.locator(".recipes pre").first).to_contain_text(
-        f"ULLAGE_TOKEN={api.token} ullage watch"
-    )
+    expect(page.locator(".recipes pre").first).to_contain_text(f"ullage setup --url {server.url}")
+    expect(page.locator(".recipes")).to_contain_text(f"ULLAGE_TOKEN={api.token} ullage watch")
     expect(page.locator("#status")).to_contain_text("Waiting for the first event")
     api.send(event("open", project="hello"))
     expect(page.locator("#status")).to_contain_text("Your newest session is hello")
@@ -86,3 +85,16 @@ def test_the_browser_notifies_of_new_alerts_once_on_any_page(page, api):
         assert page.evaluate("notified") == [f"{name} is 95% full"]
     api.send(*(reading(95, 100, f"burst-{n}") for n in range(15)))
     page.wait_for_function("() => notified.at(-1) == '15 new alerts'")
+
+
+def test_a_double_click_sends_a_form_once(page):
+    page.goto("/members/")
+    sent = page.evaluate("""() => {
+        const form = document.querySelector("main form"), sent = [];
+        addEventListener("submit", (event) => sent.push(!event.defaultPrevented));
+        form.querySelector("button").click();
+        form.querySelector("button").click();
+        return sent;
+    }""")
+    assert sent == [True, False]
+    expect(page.locator(".reveal pre")).to_contain_text("/join/")

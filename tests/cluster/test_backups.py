@@ -10,8 +10,10 @@ def everything(api):
     sessions = api.get("/sessions")["items"]
     routes = ("events", "requests", "corrections")
     details = [api.get(f"/sessions/{s['id']}/{route}") for s in sessions for route in routes]
-    overrides = api.get("/limits")["providers"]
-    return sessions, details, overrides, api.get("/usage", group_by="model")
+    # Each server checks its providers anew.
+    status = {"error": None, "checked_at": None}
+    providers = [provider | status for provider in api.get("/limits")["providers"]]
+    return sessions, details, providers, api.get("/usage", group_by="model")
 
 
 def test_moving_from_sqlite_to_postgresql_and_back_keeps_everything(machine, tmp_path):

@@ -63,6 +63,11 @@ def test_probe_and_list_show_what_the_server_said(admin, mock_provider):
         in run(provider, "probe local").stdout
     )
     assert "258,400" not in run(provider, "probe local b").stdout
-    assert run(provider, "list").stdout.split()[-6:] == ["local", "vllm", url, "-", "-", "ok"]
-    Provider.objects.get().save()
+    listed = run(provider, "list").stdout.splitlines()[-1].split()
+    assert (listed[:6], listed[-1]) == (["local", "vllm", url, "-", "-", "ok"], "ago")
+    edited = Provider.objects.get()
+    edited.save()
+    assert "not probed yet" not in run(provider, "list").stdout
+    edited.key_env = "ULLAGE_KEY_LOCAL"
+    edited.save()
     assert "not probed yet" in run(provider, "list").stdout

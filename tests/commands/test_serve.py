@@ -100,17 +100,22 @@ def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
     with closing(sqlite3.connect(f"{home}/ullage.sqlite3")) as database:
         today = "SELECT count(DISTINCT session_id) FROM sessions_app_request WHERE at > ?"
         began = [f"{datetime.now(UTC) - timedelta(minutes=5):%Y-%m-%d %H:%M:%S}"]
-        eventually(lambda: database.execute(today, began).fetchone() == (12,), 90)
+        eventually(lambda: database.execute(today, began).fetchone() == (15,), 90)
     assert "Demo data" in visitor.get(fresh.link).text
 
     def seen(route, field):
         sessions = visitor.get("/api/v1/board").json()["items"]
-        pages = (visitor.get(f"/api/v1/sessions/{s['id']}/{route}").json() for s in sessions)
+        urls = (f"/api/v1/sessions/{s['id']}/{route}?limit=1000" for s in sessions)
+        pages = (visitor.get(url).json() for url in urls)
         return {item[field] for page in pages for item in page["items"]}
 
     eventually(lambda: seen("corrections", "outcome") == {"applied", "dropped"}, 60)
     eventually(lambda: "compaction" in seen("events", "type"), 60)
-    assert len(visitor.get("/api/v1/board").json()["items"]) == 12
+    assert len(visitor.get("/api/v1/board").json()["items"]) == 15
+    eventually(lambda: "has finished" in visitor.get("/alerts/").text, 60)
+    board = visitor.get("/api/v1/board").json()
+    shops = {one["short_id"] or one["branch"] for one in board["items"] if one["project"] == "shop"}
+    assert (shops, board["stopped_watchers"]) == ({"a3c7", "6d20", "search-cache"}, ["old-laptop"])
     assert len(visitor.get("/api/v1/usage").json()["items"]) > 20
     assert not fresh.home.exists()
     assert "Traceback" not in fresh.log

@@ -51,6 +51,7 @@ VALID = [
     ),
     event("state", "a", state="idle", outcome="failed", usage=COUNTS),
     event("compaction", "b", before=9, after=1),
+    event("cost_update", "b", cost={"amount": 2, "currency": "USD", "opening": True}),
     event("close", "a"),
 ]
 

@@ -1,4 +1,3 @@
-import copy
 import json
 import random
 
@@ -8,38 +7,9 @@ from django.test import Client
 from sessions_app.ledger.audit import discrepancies
 from sessions_app.models import Session, Token
 from tests.support import DATA
+from tests.support.junk import mangled
 from tests.support.transcripts import CLAUDE, CODEX, INTERACTIVE, OLD_CODEX, sample, written
 from ullage.sources.agents import start_reading
-
-JUNK = [
-    None,
-    True,
-    -1,
-    1.5,
-    10**400,
-    "",
-    "x" * 300,
-    "\0",
-    "\ud800",
-    "9999-12-31T23:59:59Z",
-    [],
-    [[]],
-    {},
-]
-
-
-def places(node):
-    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
-        yield node, key
-        if isinstance(value, dict | list):
-            yield from places(value)
-
-
-def mangled(document, luck, count):
-    document = copy.deepcopy(document)
-    for node, key in luck.sample(list(places(document)), count):
-        node[key] = luck.choice(JUNK)
-    return document
 
 
 @pytest.mark.parametrize("folder", [CLAUDE, INTERACTIVE, CODEX, OLD_CODEX])

@@ -1,7 +1,12 @@
-from sessions_app.models import Session
+from datetime import timedelta
+
+from django.utils import timezone
+
+from sessions_app.jobs import retention
+from sessions_app.models import Session, Trace
 from tests.support import event, eventually, reading
 from tests.support.database import assert_exact
-from tests.support.ledger import request
+from tests.support.ledger import request, working
 from tests.support.meters import stamp
 
 
@@ -46,3 +51,12 @@ def test_resending_after_thinning_charges_nothing_twice(own_server, api):
     assert len(api.items("events")) == 6
     api.send(*sent)
     assert api.session()["cost"]["reported"] == "10"
+
+
+def test_old_traces_go_a_few_at_a_time(admin, monkeypatch):
+    monkeypatch.setattr(retention, "TRACES_PER_STEP", 2)
+    for days in (1, 3, 4, 5):
+        Trace.objects.create(user=admin, name=days, updated_at=timezone.now() - timedelta(days))
+    with working() as work:
+        assert [retention.forget_old_traces(work) for _ in range(2)] == [True, False]
+    assert Trace.objects.get().name == "1"

@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -10,6 +11,7 @@ from sessions_app.db.errors import Unavailable
 from sessions_app.models import Alert, Session, Token
 from sessions_app.writing.changes import Changes
 from sessions_app.writing.handlers import HANDLERS
+from sessions_app.writing.lanes import Lanes
 from sessions_app.writing.submissions import Sender, Submission
 from sessions_app.writing.writer import Writer
 from tests.support import eventually, reading
@@ -84,3 +86,15 @@ def test_an_alert_is_stored_with_its_cause_or_not_at_all_and_is_announced_afterw
 
 def test_every_type_of_event_has_a_handler():
     assert tuple(HANDLERS) == TYPES
+
+
+def test_a_short_job_waits_for_one_long_one_and_never_shares_its_transaction():
+    lanes = Lanes()
+    for name, size, alone in [("import", 1000, False), ("chore", 1, True)] * 2:
+        lanes.add(SimpleNamespace(name=name, size=size, alone=alone), name)
+    taken = [lanes.take(4000), lanes.take(4000), lanes.take(4000)]
+    for name in ("a", "b", "a"):
+        lanes.add(SimpleNamespace(name=name, size=1, alone=False), name)
+    taken += [lanes.take(4000), lanes.take(4000)]
+    names = [" ".join(job.name for job in jobs) for jobs in taken]
+    assert (names, bool(lanes)) == (["import", "chore", "import", "chore", "a a b"], False)

@@ -9,10 +9,11 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
-from google.adk.tools import AgentTool, LongRunningFunctionTool
+from google.adk.tools import AgentTool, FunctionTool, LongRunningFunctionTool
 from google.genai import types
 from pydantic import BaseModel
 
+from sessions_app.models import Session
 from tests.support import eventually
 from ullage.integrations.adk import UllagePlugin
 
@@ -233,3 +234,45 @@ def test_a_labeller_that_raises_does_not_fail_the_run(api, world):
     world.run(labeller=lambda context, message: 1 / 0)
     assert_exact(api, world)
     assert world.calls == 1
+
+
+def shown(reporter):
+    assert reporter.flush()
+    meter = Session.objects.get(name=NAME).meter
+    return meter.state, meter.reason, meter.tool, meter.outcome
+
+
+def answer_to(call, **response):
+    answer = types.FunctionResponse(id=call.id, name=call.name, response=response)
+    return types.Part(function_response=answer)
+
+
+@pytest.mark.parametrize("confirmed", [True, False])
+def test_a_run_paused_for_confirmation_waits_until_it_is_answered(world, reporter, confirmed):
+    def deploy(target: str):
+        return "deployed"
+
+    world.root = world.agent("root", tools=[FunctionTool(deploy, require_confirmation=True)])
+    events = world.run(calls("deploy", target="a secret"))
+    assert shown(reporter) == ("waiting", "permission", "deploy", None)
+    request = next(e for e in events if e.long_running_tool_ids).get_function_calls()[0]
+    world.run(message=answer_to(request, confirmed=confirmed))
+    assert shown(reporter) == ("idle", None, "", "completed")
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_long_running_tool_waits_until_the_user_answers_or_moves_on(world, reporter, is_answered):
+    answer = world.suspend("sub", "a new message")
+    assert shown(reporter) == ("waiting", None, "approve", None)
+    world.run(**(answer if is_answered else {}))
+    assert shown(reporter) == ("idle", None, "", "completed")
+
+
+def test_the_window_is_itemised_across_processes(api, world):
+    world.run(calls("helper", request="x"))
+    world.run()
+    assert world.reporter.flush()
+    found = api.get(f"/sessions/{api.session(NAME)['id']}/composition")
+    assert [tool["name"] for tool in found["tools"]] == ["helper"]
+    assert {"system_prompt", "tool_definitions"} <= found["baseline"].keys()
+    assert sorted(one["turn"] for one in found["largest"] if one["category"] == "user") == [1, 2]

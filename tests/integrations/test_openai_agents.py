@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from agents import RunConfig, RunContextWrapper, Runner, set_trace_processors
+from agents import RunConfig, RunContextWrapper, Runner, function_tool, set_trace_processors
 from agents.usage import Usage
 
-from tests.support import openai_runs
+from sessions_app.models import Session
+from tests.support import eventually, openai_runs
 from tests.support.openai_runs import PretendOpenAI, approved_state, build_agent
 from ullage import Reporter
 from ullage.integrations.openai_agents import BudgetSpent, instrument
@@ -209,3 +210,84 @@ def test_with_the_server_hung_or_dead_the_run_goes_on(openai, interrupt, tmp_pat
         )
         reporter.shutdown(timeout=0)
     assert openai.spent[0] == 2
+
+
+@pytest.fixture
+def shown(api, reporter):
+    def look(name="job"):
+        assert reporter.flush()
+        meter = Session.objects.get(name=name).meter
+        return meter.state, meter.reason, meter.tool, meter.outcome
+
+    return look
+
+
+async def streamed(*arguments, **options):
+    result = Runner.run_streamed(*arguments, **options)
+    async for _ in result.stream_events():
+        pass
+    return result
+
+
+async def synchronous(*arguments, **options):
+    return await asyncio.to_thread(Runner.run_sync, *arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("start", "nested", "sensitive"),
+    [
+        (Runner.run, False, True),
+        (Runner.run, False, False),
+        (Runner.run, True, True),
+        (streamed, False, True),
+        (streamed, True, False),
+        (synchronous, False, True),
+    ],
+)
+def test_a_run_paused_for_approval_waits_until_it_is_resumed(
+    ullage, openai, run, resume, shown, start, nested, sensitive
+):
+    config = RunConfig(group_id="job", trace_include_sensitive_data=sensitive)
+    result = run(start(build_agent(openai.url, nested=nested), "go", run_config=config))
+    assert shown() == ("waiting", "permission", "deploy", None)
+    assert Session.objects.filter(state="waiting").count() == 1
+    resume(build_agent(openai.url, nested=nested), result.to_state().to_string())
+    assert shown() == ("idle", None, "", "completed")
+
+
+def test_a_run_that_stops_at_a_tool_has_finished(ullage, openai, run, shown):
+    @function_tool
+    def note(input: str) -> None:
+        pass
+
+    agent = build_agent(openai.url).clone(tools=[note], tool_use_behavior="stop_on_first_tool")
+    run(Runner.run(agent, "go", run_config=RunConfig(group_id="job")))
+    assert shown() == ("idle", None, "", "completed")
+
+
+def test_a_paused_run_still_waits_once_its_program_has_ended(ullage, openai, interrupt, reporter):
+    interrupt(build_agent(openai.url))
+    reporter.state("other", "working")
+    reporter.shutdown()
+    eventually(lambda: Session.objects.get(name="other").state == "disconnected")
+    assert Session.objects.get(name="job").state == "waiting"
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_the_window_is_itemised(api, ullage, openai, interrupt, resume, reporter, chat):
+    agent = build_agent(openai.url, chat=chat)
+    resume(agent, interrupt(agent))
+    assert reporter.flush()
+    found = api.get(f"/sessions/{api.session('job')['id']}/composition")
+    assert [tool["name"] for tool in found["tools"]] == ["deploy"]
+    assert 980 < found["categories"]["baseline"] < 1_000
+    assert 0 < found["categories"]["user"] < 20
+
+
+def test_a_run_that_hides_its_input_is_counted_and_not_itemised(
+    api, ullage, openai, interrupt, reporter
+):
+    interrupt(build_agent(openai.url), trace_include_sensitive_data=False)
+    assert reporter.flush()
+    found = api.get(f"/sessions/{api.session('job')['id']}/composition")
+    assert (found["used"], found["described"]) == (1_010, False)

@@ -115,7 +115,7 @@ def test_subagents_nest_at_any_depth_in_any_order(ledger):
 def test_a_request_replaces_turn_usage_only_in_its_turn_and_as_far_as_it_goes(ledger):
     turn = event("state", state="idle", usage={"input": 70, "output": 7, "lower_bound": True})
     ledger.send(reading(77), turn, event("open", "fork", forked_from="s"))
-    ledger.send(turn)
+    ledger.send(reading(78), turn)
     assert (ledger.total(), ledger.report().total.lower_bound) == (Counts(2, 140, 14), True)
     assert ledger.figures("fork") == (0, 70, 0)
     ledger.send(request("a"))

@@ -105,6 +105,64 @@ def test_cost_readings_resent_with_no_id_or_time_add_nothing(ledger, together):
     assert dollars(ledger) == (3, False)
 
 
+def ended(tokens=1_000, **fields):
+    return event("state", state="idle", usage={"input": tokens, "output": 0}, **fields)
+
+
+WORKING = event("state", state="working")
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("events", "tokens"),
+    [
+        ([WORKING, ended(), ended()], 1_000),
+        ([WORKING, ended(outcome="failed"), ended(outcome="failed")], 1_000),
+        ([WORKING, ended(), event("close"), event("open"), ended()], 1_000),
+        ([reading(5), ended()] * 2, 1_000),
+        ([ended(), ended(500)] * 2, 1_500),
+        ([WORKING, ended()] * 2, 2_000),
+        ([event("close"), *[WORKING, ended()] * 2], 2_000),
+        ([WORKING, ended(), ended()] * 2, 2_000),
+        ([reading(5), ended(), reading(6), ended()], 2_000),
+        ([ended(id="a"), ended(id="b")], 2_000),
+    ],
+)
+def test_equal_usage_with_no_id_or_time_counts_once_a_turn(ledger, events, tokens, together):
+    for some in [events] if together else [[one] for one in events]:
+        ledger.send(*some)
+    assert ledger.total().input == tokens
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_counter_that_restarts_adds_up_alike_in_any_order(ledger, seed):
+    readings = [cost(amount, at=at(n)) for n, amount in enumerate([2, 2, 5, 1, 6, 0, 7, 7, 3])]
+    for one in Random(seed).sample(readings * 2, 18):
+        ledger.send(one)
+    assert (dollars(ledger), ledger.session().meter.cost) == ((21, False), 21)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_late_readings_that_share_an_instant_are_no_restart(ledger, seed):
+    readings = [cost(n, at=at(n // 3)) for n in range(1, 10)]
+    for one in [readings[-1], *Random(seed).sample(readings * 2, 18)]:
+        ledger.send(one)
+    assert dollars(ledger) == (9, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_opencode_fork_starts_at_what_its_origin_had_cost_by_then(ledger, seed):
+    events = [
+        event("open", agent="opencode", at=at(0)),
+        *(cost(amount, at=at(seconds)) for amount, seconds in ((1, 1), (3, 2), (9, 10))),
+        event("open", "fork", agent="opencode", forked_from="s", at=at(3)),
+        *(cost(amount, 1, "fork", at=at(amount)) for amount in (4, 5)),
+    ]
+    for one in Random(seed).sample(events, len(events)):
+        ledger.send(one)
+    assert (dollars(ledger), ledger.session("fork").meter.cost) == ((11, False), 2)
+
+
 def test_a_counter_that_really_restarts_still_adds(ledger):
     ledger.send(cost(1, 100), cost(3, 300), cost("0.5", 350))
     assert dollars(ledger) == (Decimal("3.5"), False)

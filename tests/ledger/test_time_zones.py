@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sessions_app.ledger.report import Slice
+from sessions_app.ledger.report import Line, Slice
 from sessions_app.ledger.top_sessions import top_sessions
 from sessions_app.models.viewer import STAFF
 from tests.support import event, reading
@@ -51,7 +51,7 @@ def test_a_slices_sessions_add_up_to_its_total(ledger):
     )
     rows, count = top_sessions(Slice(STAFF, labels={"project": "shop"}), most=10)
     assert ([session.name for session, _ in rows], count) == (["b", "a", "c"], 3)
-    summed, total = rows[0][1], ledger.report(labels={"project": "shop"}).total
-    for _, line in rows[1:]:
+    summed, total = Line(), ledger.report(labels={"project": "shop"}).total
+    for _, line in rows:
         summed.absorb(line)
     assert summed == total

@@ -1,12 +1,14 @@
 """What one session shows of an agent, and what later sessions make of it."""
 
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 from django.utils import timezone
 
 from sessions_app.models import Alert
 from tests.support import event, reading
+from tests.support.ledger import request
 
 
 def opened(name="s", agent="claude-code", model="claude-opus-4-5", **fields):
@@ -75,3 +77,74 @@ def test_the_alert_and_the_board_warn_before_claude_code_compacts(api):
     )
     assert api.get("/board")["summary"]["near"] == 1
     assert "will compact soon" in api.session()["warnings"][0]
+
+
+LONG = "claude-opus-4-7"
+
+
+def history(name, days_ago, kind, **fields):
+    at = (timezone.now() - timedelta(days=days_ago)).isoformat()
+    return opened(name, model=LONG, at=at), event(kind, name, at=at, **fields)
+
+
+def by_itself(name="old", days_ago=5, before=170_000, automatic=True):
+    return history(name, days_ago, "compaction", before=before, automatic=automatic)
+
+
+def window(api, name="s"):
+    limit = api.session(name)["limit"]
+    assert not limit["disputed"]
+    return limit["tokens"], limit["origin"]
+
+
+def test_a_window_that_a_compaction_showed_holds_for_that_users_agent_and_model(
+    api, api_for, member, admin, client
+):
+    api.send(opened("live", "@agentclientprotocol/claude-agent-acp", LONG))
+    api.send(*by_itself())
+    api.send(opened(model=LONG), opened("alias", model="opus"))
+    api.send(request("r", session="alias", model=LONG))
+    assert {window(api, name) for name in ("s", "live", "alias")} == {(200_000, "stock")}
+    assert point(api) == (170_000, "observed")
+    client.force_login(admin)
+    page = client.get(f"/sessions/{api.session()['id']}", follow=True).text
+    assert "Shown by where another session with this agent and model compacted" in page
+
+    api.send(opened("asked", model=f"{LONG}[1m]"), opened("newer", model="claude-opus-5"))
+    api.send(opened("else", "opencode", LONG))
+    (other := api_for(member)).send(opened("theirs", model=LONG))
+    unmoved = [window(api, name) for name in ("asked", "newer", "else")]
+    assert {*unmoved, window(other, "theirs")} == {(10**6, "catalog")}
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        by_itself(automatic=False),
+        by_itself(before=100_000),
+        (*history("old", 6, "usage_update", used=5, size=10**6), *by_itself()),
+    ],
+)
+def test_a_compaction_that_shows_no_window_carries_none_over(api, events):
+    api.send(*events, opened(model=LONG))
+    assert window(api)[0] == 10**6
+
+
+def test_a_larger_prompt_ends_it_for_every_session(api):
+    api.send(*by_itself(), opened(model=LONG), opened("live", model=LONG), reading(200_000))
+    assert window(api) == (200_000, "stock")
+    api.send(reading(201_000), opened("later", model=LONG))
+    assert {window(api, name) for name in ("s", "live", "later")} == {(10**6, "catalog")}
+    assert window(api, "old") == (200_000, "stock")
+
+
+@pytest.mark.parametrize("against", [{"used": 300_000}, {"used": 5, "size": 10**6}])
+@pytest.mark.parametrize(("days_ago", "tokens"), [(9, 200_000), (1, 10**6)])
+@pytest.mark.parametrize("order", permutations(range(3)))
+def test_the_newest_evidence_decides_in_any_order(ledger, against, days_ago, tokens, order):
+    parts = [by_itself(), history("large", days_ago, "usage_update", **against)]
+    parts.append((opened("live", model=LONG),))
+    for index in order:
+        ledger.send(*parts[index])
+    ledger.send(opened(model=LONG))
+    assert [ledger.session(name).meter.limit.tokens for name in ("s", "live")] == [tokens] * 2

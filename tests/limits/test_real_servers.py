@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from sessions_app.models import LimitEntry, Provider
+from sessions_app.models import Alert, LimitEntry, Provider, ProviderStatus
 from tests.support import event, eventually, reading
 from tests.support.model_servers import (
     TRAINED_CONTEXT,
@@ -106,3 +106,29 @@ def test_restarting_llamacpp_moves_an_open_meter_by_itself(server, api, llama):
     llama.start("-c", "4096")
     eventually(lambda: api.limit() == (4096, "served"), 60)
     assert api.corrections() == [("applied", 2048, None), ("applied", 4096, None)]
+
+
+@pytest.mark.parametrize("kind", ["llama", "ollama"])
+def test_the_status_follows_a_real_server_and_a_restart_alerts_once(server, api, request, kind):
+    real = request.getfixturevalue(kind)
+
+    def checked(condition):
+        ProviderStatus.objects.update(due_at=timezone.now())
+        return condition(api.get("/limits")["providers"][0])
+
+    real.start()
+    Provider.objects.create(name="box", url=real.url)
+    eventually(lambda: checked(lambda status: status["answered_at"]))
+    names = ("tiny", "tiny:latest", "typo", "not a//name")
+    api.send(*(event("open", name, provider="box", model=name) for name in names))
+    limits = [api.settled(name)["limit"]["tokens"] for name in names]
+    assert limits[0] == limits[1] is not None
+    assert api.get("/limits")["providers"][0]["error"] is None
+    assert kind == "llama" or not real.loaded()
+
+    real.stop()
+    api.send(*(event("close", name) for name in names))
+    eventually(lambda: checked(lambda status: status["error"] and Alert.objects.exists()))
+    real.start()
+    eventually(lambda: checked(lambda status: not status["error"]))
+    eventually(lambda: not Alert.objects.get().ongoing)

@@ -14,12 +14,7 @@ from sessions_app.accounts import sign_in_link
 from sessions_app.models import Invitation, Provider, Session, Token
 from tests.support import event, reading
 from tests.support.ledger import request
-
-
-def signed_in(user):
-    client = Client(headers={"host": "localhost"})
-    client.force_login(user)
-    return client
+from tests.support.pages import signed_in
 
 
 def cookie(client):

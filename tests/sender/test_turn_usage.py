@@ -113,6 +113,35 @@ def test_a_sum_that_starts_again_or_predates_a_resume_is_not_counted_twice():
     assert agent.inputs() == [11_000, 2000, 3000]
 
 
+@pytest.mark.parametrize("method", ["session/resume", "session/load", "session/fork"])
+@pytest.mark.parametrize("cumulative", [True, False])
+@pytest.mark.parametrize("reads", [True, False])
+def test_the_first_figure_of_a_session_with_a_past_never_overcounts(method, cumulative, reads):
+    for earlier in ([], [9000], [500, 9000], [9000] * 5):
+        agent, truth, given = Agent("new"), 0, sum(earlier)
+        agent.translator = Translator()
+        agent.call(method, {"sessionId": "s"}, sessionId="origin" if "fork" in method else "s")
+        for turn, context in enumerate((10_000, 10_400, 10_900), len(earlier) + 1):
+            given, truth = given * cumulative + context, truth + context
+            agent.turn(given, 10 * turn if cumulative else 10, *[used(context + 10)] * reads)
+            assert sum(agent.inputs()) <= truth
+        if reads:
+            assert sum(agent.inputs()) == truth - (10_000 if cumulative and earlier else 0)
+
+
+def test_nor_does_a_sum_that_grew_elsewhere_or_is_only_repeated():
+    agent = Agent("new")
+    agent.turn(10_000, 10, used(10_010))
+    agent.call("session/load", {})
+    agent.turn(33_000, 30, used(12_010))
+    assert agent.inputs() == [10_000]
+
+    agent = Agent("new")
+    agent.call("session/load", {})
+    agent.turn(10_000, 10, used(10_010), text="/help")
+    assert agent.inputs() == []
+
+
 @pytest.mark.parametrize(
     ("before", "after", "params"),
     [

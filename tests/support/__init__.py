@@ -33,6 +33,14 @@ def program(*names):
     return found or missing(f"{names[0]} is not installed")
 
 
+def confined(name):
+    """A third party's program, which must find no network to call home on."""
+    found = program(name)
+    if [interface for _, interface in socket.if_nameindex()] != ["lo"]:
+        missing(f"{name} runs only where loopback is the whole network: use `make test`")
+    return found
+
+
 def free_port():
     """From this worker's own range, below those that the system hands out."""
     for port in _PORTS:

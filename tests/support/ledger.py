@@ -36,9 +36,9 @@ class Ledger:
         self.sender, self.source = Sender(token), "laptop"
         self.sessions = Session.objects.filter(user=user)
 
-    def send(self, *events):
+    def send(self, *events, now=None):
         parsed = dict(enumerate(map(parse_event, events)))
-        with working() as work:
+        with working(now) as work:
             applier = EventApplier(work)
             assert applier.apply([Submission(self.sender, self.source, parsed, work.now)]) == [{}]
             applier.save()

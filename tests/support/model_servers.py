@@ -1,6 +1,5 @@
 """Real llama.cpp and Ollama, serving a model small enough to load in a blink."""
 
-import socket
 import subprocess
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ import gguf
 import httpx
 import numpy
 
-from tests.support import eventually, free_port, missing, program
+from tests.support import confined, eventually, free_port
 
 TRAINED_CONTEXT = 5_120
 
@@ -61,9 +60,7 @@ def write_tiny_model(path):
 
 class ModelServer:
     def __init__(self, name, folder, model_file):
-        self.program = program(name)
-        if [interface for _, interface in socket.if_nameindex()] != ["lo"]:
-            missing(f"{name} runs only where loopback is the whole network: use `make test`")
+        self.program = confined(name)
         self.folder, self.model_file, self.port = folder, model_file, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         # llama.cpp's router sometimes hangs up on a connection that is used again.

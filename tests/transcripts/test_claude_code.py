@@ -1,6 +1,7 @@
 """The events that Claude Code's rows and status line become."""
 
 import json
+from itertools import permutations
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.support.transcripts import (
     SAMPLES,
     A,
     B,
+    C,
     claude_row,
     events_in,
     events_row_by_row,
@@ -137,6 +139,25 @@ def test_a_relays_one_id_is_three_requests_however_they_are_read(ledger, sent, t
     assert ledger.send(*followed).total().values()[:3] == (3, 6000, 600)
 
 
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("key", ["relay", "msg_a_relays_long_fixed_id"])
+def test_a_relays_replies_count_once_wherever_a_forks_copy_begins(ledger, tmp_path, key, order):
+    def turns(session, *numbers, **row):
+        for n in numbers:
+            yield claude_row("user", 2 * n, session, message={"content": "Go."}, uuid=f"u{n}")
+            yield reply(key, 1000 * n, 2 * n + 1, session, uuid=f"r{n}", **row)
+
+    files = [
+        (A, [*turns(A, 1, 2, 3)]),
+        (B, [*turns(B, 2, 3, requestSessionId=A), *turns(B, 4)]),
+        (C, [*turns(C, 4, requestSessionId=B), *turns(C, 5)]),
+    ]
+    for name, rows in [files[n] for n in order] * 2:
+        ledger.send(*events_in(written(tmp_path / f"{name}.jsonl", *rows)))
+    assert ledger.total().values()[:2] == (5, 15_000)
+    assert [ledger.figures(name)[0] for name in (A, B, C)] == [6000, 4000, 5000]
+
+
 @pytest.mark.parametrize(
     ("between", "size", "requests"),
     [
@@ -248,7 +269,7 @@ def test_only_the_cost_that_a_session_starts_with_is_an_opening_cost():
     resumed, compacted = statuses()[0] | {"cost": {"total_cost_usd": 3.5}}, statuses()[8]
     assert [[e.get("opening_cost") for e in Status(s).events()] for s in (resumed, compacted)] == [
         [{"amount": 3.5, "currency": "USD"}],
-        [None],
+        [None, None],
     ]
 
 

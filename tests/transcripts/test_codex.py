@@ -15,6 +15,7 @@ from tests.support.transcripts import (
     sample,
     written,
 )
+from ullage.sources.agents import start_reading
 
 
 def kind(row):
@@ -92,3 +93,54 @@ def test_a_request_has_the_tier_that_was_last_chosen(tmp_path, settings, context
 def test_an_older_subagent_restores_every_count_that_it_copied():
     (copied,) = of_type("aggregate", events_in(sample(OLD_CODEX)[2]))
     assert [call["input"] for call in copied["requests"]][:3] == [11_000, 12_000, 13_000]
+
+
+def zeroed(value):
+    if isinstance(value, dict):
+        return {name: zeroed(one) for name, one in value.items()}
+    return 0 if isinstance(value, int) else value
+
+
+def complaints(path):
+    problems = []
+    events = [e for some in start_reading(path).read(path, problems.append) for e in some]
+    assert of_type("request", events) == []
+    return [problem.startswith(f"{path}: it has replies but no") for problem in problems]
+
+
+@pytest.mark.parametrize(
+    "emptied", [lambda info: None, zeroed, lambda info: {"model_context_window": 258_400}]
+)
+@pytest.mark.parametrize(
+    "path", [*sample(CODEX), *sample(OLD_CODEX), *report("codex-ordinal-no-records")]
+)
+def test_a_rollout_whose_counts_have_no_figures_is_named(tmp_path, path, emptied):
+    rows = rows_of(path)
+    for row in rows:
+        if name := {"token_count": "info", "token_usage_record": "usage"}.get(kind(row)):
+            row["payload"][name] = emptied(row["payload"][name])
+    assert complaints(written(tmp_path / path.name, *rows)) == [True]
+
+
+COUNT, SAID, DONE = ({"type": name} for name in ("token_count", "agent_message", "task_complete"))
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_error"),
+    [
+        ([DONE | {"last_agent_message": "Done."}], True),
+        ([{"type": "item_completed", "item": {"type": "AgentMessage"}}, DONE], True),
+        ([SAID, COUNT, {"type": "turn_aborted"}], True),
+        ([SAID, COUNT, DONE | {"error": {"message": "No."}}], True),
+        ([COUNT, SAID, {"type": "turn_aborted"}], False),
+        ([COUNT, DONE | {"error": {"message": "No."}}], False),
+        ([COUNT, {"type": "error"}, DONE], False),
+        ([COUNT], False),
+        ([DONE], False),
+    ],
+)
+def test_only_a_reply_that_was_finished_is_owed_its_counts(tmp_path, turn, is_error):
+    path = report("codex-ordinal-no-records")[0]
+    begun = rows_of(path)[:3]
+    rows = [begun[1] | {"payload": payload} for payload in turn]
+    assert complaints(written(tmp_path / path.name, *begun, *rows)) == [True] * is_error

@@ -3,7 +3,7 @@ import json
 import os
 import pty
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -24,35 +24,11 @@ from tests.support.transcripts import (
     reply,
     written,
 )
+from tests.support.watching import append, tokens, watching
 from ullage.sources.agents import records_in
 from ullage.sources.records.lines import zstd
 
 STATUS = (SAMPLES / INTERACTIVE / "statusline.ndjson").read_text().splitlines()
-
-
-def tokens(api):
-    total = api.get("/usage")["total"]
-    return total["input"] + total["output"]
-
-
-@contextmanager
-def watching(server, *paths):
-    log = server.folder / "watch.log"
-    with log.open("w") as output:
-        command = [ULLAGE, "watch", *paths]
-        process = subprocess.Popen(command, env=server.env, stdout=output, stderr=output)
-    try:
-        eventually(lambda: "Watching" in log.read_text())
-        yield log
-    finally:
-        process.terminate()
-        assert process.wait(10) == 0
-    assert "Traceback" not in log.read_text()
-
-
-def append(path, text):
-    with path.open("a") as file:
-        file.write(text)
 
 
 @pytest.mark.parametrize(("name", "expected"), [(CLAUDE, 161_210), (CODEX, 155_555)])

@@ -15,20 +15,20 @@ from tests.support.transcripts import CODEX, SAMPLES
 from ullage.client import background_sender
 from ullage.events import parse_event
 
-RELEASED = [line.split() for line in (DATA / "stored" / "0004-names.txt").read_text().splitlines()]
 
-
-def test_every_released_name_can_be_imported_from_where_it_was():
+@pytest.mark.parametrize(("version", "modules"), [("0004", 209), ("0006", 301)])
+def test_every_released_name_can_be_imported_from_where_it_was(version, modules):
+    lines = (DATA / "stored" / f"{version}-names.txt").read_text().splitlines()
     # These two would start an event loop in the tests' own process, and have not moved.
     served = ("dashboard.asgi", "dashboard.daphne_server")
     lost = [
         f"{module}.{name}"
-        for module, *names in RELEASED
+        for module, *names in map(str.split, lines)
         if module not in served and (found := import_module(module))
         for name in names
         if not hasattr(found, name)
     ]
-    assert (lost, len(RELEASED)) == ([], 209)
+    assert (lost, len(lines)) == ([], modules)
 
 
 def test_a_name_that_never_existed_is_still_an_error():

@@ -113,12 +113,13 @@ def test_a_database_of_the_first_release_opens_whole(upgraded, way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_database_with_alerts_and_traces_opens_whole(upgraded, way):
-    server = upgraded("0004", way).start()
+@pytest.mark.parametrize("version", ["0004", "0006"])
+def test_a_database_with_alerts_and_traces_opens_whole(upgraded, version, way):
+    server = upgraded(version, way).start()
     api = server.api()
 
     server.assert_exact()  # Which waits for the repricing.
-    assert_says_what_it_said(api, "0004")
+    assert_says_what_it_said(api, version)
     assert [(c["before"], c["after"]) for c in api.items("compactions", "cut")] == [(3_900, 700)]
 
     # The stored trace holds one call, whose parent span now arrives and names its session.
@@ -128,23 +129,26 @@ def test_a_database_with_alerts_and_traces_opens_whole(upgraded, way):
     server.assert_exact()
 
 
-def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path):
-    server = upgraded("0004")
+@pytest.mark.parametrize(("version", "count"), [("0004", 26), ("0006", 30)])
+def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path, version, count):
+    server = upgraded(version)
     migrate = [sys.executable, DATA.parents[1] / "manage.py", "migrate"]
     subprocess.run(migrate, env=server.env, check=True, capture_output=True)
 
-    before = unpacked("0004", tmp_path / "before.sqlite3")
+    before = unpacked(version, tmp_path / "before.sqlite3")
     ours = "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'sessions_app_%'"
     tables = [table["name"] for table in run_sql(before, ours)]
-    assert len(tables) == 26
+    assert len(tables) == count
     for table in tables:
         then, now = (rows_in(file, table) for file in (before, tmp_path / "old.sqlite3"))
         assert kept_of(now, then) == then, table
 
 
-def test_a_spool_is_delivered_and_a_watcher_reads_its_old_files_once_more(upgraded, tmp_path):
-    server, folder = upgraded("0004"), tmp_path / "transcripts"
-    with tarfile.open(STORED / "0004-sender.tar.gz") as archive:
+@pytest.mark.parametrize("version", ["0004", "0006"])
+def test_a_spool_is_delivered_and_a_watcher_goes_on(upgraded, tmp_path, version):
+    """It reads its old files once more, for what fills their windows, and counts nothing twice."""
+    server, folder = upgraded(version), tmp_path / "transcripts"
+    with tarfile.open(STORED / f"{version}-sender.tar.gz") as archive:
         archive.extractall(server.home, filter="data")
     # The release had read two thirds of each of these files, in another folder.
     for name in (CLAUDE, CODEX):

@@ -15,9 +15,10 @@ class Unanswered(Exception):
         self.status = status
 
 
-def ask(address: Address, path: str, **query: str) -> Json:
+def _request(method: str, address: Address, path: str, query: dict[str, str]) -> httpx.Response:
     try:
-        reply = httpx.get(
+        return httpx.request(
+            method,
             f"{address.url.rstrip('/')}/api/v1/{path}",
             params=query,
             headers={"Authorization": f"Bearer {address.token}"},
@@ -26,6 +27,15 @@ def ask(address: Address, path: str, **query: str) -> Json:
         )
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise Unanswered(f"cannot reach {address.url} ({error})") from None
+
+
+def remove(address: Address, path: str, **query: str) -> None:
+    if not (reply := _request("DELETE", address, path, query)).is_success:
+        raise Unanswered(f"{address.url} answered {reply.status_code}", reply.status_code)
+
+
+def ask(address: Address, path: str, **query: str) -> Json:
+    reply = _request("GET", address, path, query)
     try:
         answer = mapping(reply.json())
     except ValueError:

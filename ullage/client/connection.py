@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.protocol import State
 from websockets.sync.client import connect
 
 from ullage import wire
+from ullage.client import health
 from ullage.client.home import Address
 
 log = logging.getLogger("ullage")
@@ -30,16 +31,19 @@ CONNECTION_ERRORS = (Interrupted, OSError, LookupError, ValueError, WebSocketExc
 
 
 class Connection:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, *, watching: str | None = None) -> None:
+        """`watching` is the machine's name, where this is its watcher's connection."""
         if not address.url.startswith(("http://", "https://")):
             raise ValueError(f"the server's URL must start with http:// or https://: {address.url}")
         self.rejections = 0
         self._seq = 0
         self._unanswered: deque[int] = deque()
         self._cleanup = ExitStack()
+        # An older server ignores it.
+        query = f"?watching={quote(watching, safe='', errors='replace')}" if watching else ""
         try:
             opening = connect(
-                f"ws{address.url.removeprefix('http').rstrip('/')}/ws/ingest",
+                f"ws{address.url.removeprefix('http').rstrip('/')}/ws/ingest{query}",
                 additional_headers={"Authorization": f"Bearer {address.token}"},
                 open_timeout=CONNECT_TIMEOUT,
                 close_timeout=0.5,
@@ -48,8 +52,10 @@ class Connection:
             self._socket = self._cleanup.enter_context(opening)
         except InvalidStatus as error:
             if error.response.status_code == 403:
+                health.note_answer(403, address)
                 raise PermissionError(f"{address.url} refused the token") from None
             raise
+        health.note_answer(200, address)
 
     @property
     def is_open(self) -> bool:

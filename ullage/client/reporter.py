@@ -9,7 +9,7 @@ import multiprocessing.util
 import os
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -142,8 +142,16 @@ class Reporter:
         tier: str | None = None,
         region: str | None = None,
         cost: Decimal | float | None = None,
+        items: Sequence[Mapping[str, object]] | None = None,
+        cleared: Sequence[str] | None = None,
+        started_at: datetime | None = None,
+        cache_life: int | None = None,
+        miss_cause: str | None = None,
     ) -> None:
-        """Report one model call by a globally unique id. Input includes cached tokens."""
+        """Report one model call by a globally unique id. Input includes cached tokens.
+
+        `items` are the sizes of what entered the context since the call before.
+        """
         self._report(
             "request",
             session,
@@ -161,6 +169,11 @@ class Reporter:
             tier=tier,
             region=region,
             cost=cost,
+            items=items,
+            cleared=cleared,
+            started_at=started_at,
+            cache_life=cache_life,
+            miss_cause=miss_cause,
         )
 
     def state(
@@ -168,8 +181,15 @@ class Reporter:
         session: str,
         state: Literal["working", "waiting", "idle"],
         outcome: Literal["completed", "cancelled", "failed"] | None = None,
+        *,
+        reason: Literal["permission", "question", "dialog", "compacting", "background"]
+        | None = None,
+        tool: str | None = None,
+        lasting: bool = False,
     ) -> None:
-        self._report("state", session, state=state, outcome=outcome)
+        """`tool` is the name of the one awaited. A `lasting` wait outlives this process."""
+        why = {"reason": reason, "tool": tool, "lasting": lasting or None}
+        self._report("state", session, state=state, outcome=outcome, **why)
 
     def compaction(
         self,
@@ -234,7 +254,7 @@ class Reporter:
         self._pid = os.getpid()
         self._lock = threading.RLock()
         self._stamped_at = datetime.now(UTC)
-        self._mid_turn: dict[str, str] = {}
+        self._mid_turn: dict[str, dict[str, object]] = {}
         self._sender = BackgroundSender(
             self.address,
             self._source,
@@ -265,8 +285,9 @@ class Reporter:
             text = json.dumps(stamped, separators=(",", ":"), allow_nan=False, default=_as_json)
             if len(text) > wire.MAX_EVENT_BYTES:
                 raise ValueError(f"it is larger than {wire.MAX_EVENT_BYTES:,} bytes")
-            if event["type"] == "state" and event["state"] != "idle":
-                self._mid_turn[event["session"]] = event["state"]
+            if event["type"] == "state" and event["state"] != "idle" and not event.get("lasting"):
+                said = ("state", "reason", "tool")
+                self._mid_turn[event["session"]] = {name: event.get(name) for name in said}
             elif event["type"] in ("state", "close"):
                 self._mid_turn.pop(event["session"], None)
             sender.put(text)
@@ -276,7 +297,7 @@ class Reporter:
         with self._lock:
             if not self._shut_down:
                 for session, state in list(self._mid_turn.items()):
-                    self._report("state", session, state=state)
+                    self._report("state", session, **state)
 
 
 def _as_json(value: object) -> object:

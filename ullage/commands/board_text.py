@@ -16,13 +16,18 @@ from ullage.meter_text import (
     money,
     percent_of,
     rough,
+    state_detail,
+    state_labels,
     what_is_left,
 )
 
 _COLOURS = {"critical": "bold red", "high": "red", "raised": "yellow", "normal": "green"}
 _STATES = {"waiting": "bold yellow", "disconnected": "red", "working": ""}
-_STRIP = "{waiting} waiting on you · {near} near the limit · {disputed} disputed · {today} today"
-_DROPPED_FIRST = ("Source", "Model, agent", "Updated", "Tokens", "Cost", "Left")
+_STATES |= {"failed": "bold red", "budget spent": "bold red"}
+_STRIP = (
+    "{waiting} waiting on you{new} · {near} near the limit · {disputed} disputed · {today} today"
+)
+_DROPPED_FIRST = ("Source", "Model, agent", "Updated", "Branch", "Tokens", "Cost", "Left", "Limit")
 _LONGEST_NAME = 32
 
 
@@ -32,18 +37,31 @@ def show(board: Json) -> None:
         console.width = 1_000
     today = " + ".join(money(Decimal(cost), name) for name, cost in counts["cost_today"].items())
     today = "≥ " * counts["unpriced_today"] + (today or "$0.00")
-    console.print(_plain(_STRIP.format(**counts, today=today), console.width * 2))
+    new = f" · {counts['finished']} finished" if counts.get("finished") else ""
+    console.print(_plain(_STRIP.format(**counts, today=today, new=new), None))
+    for name in board.get("refused_tokens", ()):
+        console.print(_plain(f"The token “{name}” is refused.", None), style="bold red")
+    for source in board.get("stopped_watchers", ()):
+        stopped = _plain(f"The watcher on {source} has stopped reporting.", None)
+        console.print(stopped, style="yellow")
     if not board["items"]:
         console.print("No session has reported in the last 24 hours. `ullage doctor` may say why.")
         return
 
     listed = {session["id"] for session in board["items"]}
-    rows = [_cells(session, session["parent"] in listed) for session in board["items"]]
+    spent = board.get("budget_spent", ())  # An older server does not say.
+    rows = [_cells(one, one["parent"] in listed, one["id"] in spent) for one in board["items"]]
     widths = {name: max(len(name), *(row[name].cell_len for row in rows)) + 2 for name in rows[0]}
+    if not any(row["Branch"] for row in rows):
+        del widths["Branch"]
     # Whole columns go, since a cut one could lose the very mark that matters.
     for name in _DROPPED_FIRST:
         if sum(widths.values()) - 2 > console.width:
-            del widths[name]
+            widths.pop(name, None)
+    if (excess := sum(widths.values()) - 2 - console.width) > 0:
+        for row, session in zip(rows, board["items"], strict=True):
+            room = widths["Session"] - 2 - excess
+            row["Session"] = _name(session, session["parent"] in listed, room)
     table = Table(*widths, box=None, pad_edge=False, header_style="dim")
     for row in rows:
         table.add_row(*(row[name] for name in widths))
@@ -54,7 +72,7 @@ def show(board: Json) -> None:
         console.print(f"And {board['more']:,} more.")
 
 
-def _cells(session: Json, nested: bool) -> dict[str, Text]:
+def _cells(session: Json, nested: bool, budget_spent: bool) -> dict[str, Text]:
     used, limit, left = session["used"], session["limit"], session["turns_left"]
     # An older server sends neither.
     point, room = session.get("compacts_at"), session.get("tokens_left")
@@ -65,19 +83,35 @@ def _cells(session: Json, nested: bool) -> dict[str, Text]:
         full_at = used + room if room else point or limit["tokens"]
         context = Text(f"{drawn} {percent:>3}%", _COLOURS[band(percent_of(used, full_at))])
     return {
-        "Session": _plain(
-            "└ " * nested + session["label"] + " (fork)" * bool(session["forked_from"]), 22
-        ),
+        "Session": _name(session, nested),
+        "Branch": _plain("" if nested else session.get("branch") or "", 22),
         "Source": _plain("" if nested else session["source"]),
         "Model, agent": _plain(f"{session['model'] or ''} {agent_label(session['agent'] or '')}"),
-        "State": Text(session["state"], _STATES.get(session["state"], "dim")),
+        "State": _state(session, budget_spent),
         "Context": context,
         "Tokens": Text(" / ".join("–" if n is None else rough(n) for n in (used, limit["tokens"]))),
         "Limit": Text(limit["origin"] + " ⚠" * bool(limit["disputed"] or session["warnings"])),
         "Left": Text(what_is_left(room, left["low"], left["high"]) if left else what_is_left(room)),
-        "Cost": _plain(_cost(session["cost"])),
+        "Cost": _plain(_cost(session["cost"]), None),
         "Updated": Text(_age(session["read_at"] or session["updated_at"]), "dim"),
     }
+
+
+def _name(session: Json, nested: bool, room: int = _LONGEST_NAME) -> Text:
+    """The label gives way, and never what tells it from a twin."""
+    after = Text(f" {_plain(session['short_id'])}" if session.get("short_id") else "", "dim")
+    label = "└ " * nested + session["label"] + " (fork)" * bool(session["forked_from"])
+    return _plain(label, max(min(room - after.cell_len, 22), 1)) + after
+
+
+def _state(session: Json, budget_spent: bool) -> Text:
+    labels = state_labels(session["state"], session["outcome"], budget_spent=budget_spent)
+    shown = [Text(label, _STATES.get(label, "dim")) for label in labels]
+    if detail := state_detail(session["state"], session.get("reason"), session.get("tool")):
+        shown.insert(1, _plain(detail, 24))
+    if session.get("unseen"):
+        shown.append(Text("new" if session["outcome"] == "failed" else "finished", "bold green"))
+    return Text(", ").join(shown)
 
 
 def _cost(cost: Json) -> str:
@@ -99,8 +133,9 @@ def _age(moment: str) -> str:
     return "just now"
 
 
-def _plain(text: str, width: int = _LONGEST_NAME) -> Text:
+def _plain(text: str, width: int | None = _LONGEST_NAME) -> Text:
     """Senders choose these names, and must not reach the terminal with them."""
     shown = Text("".join(c if c.isprintable() else "?" for c in text.strip()))
-    shown.truncate(width, overflow="ellipsis")
+    if width:
+        shown.truncate(width, overflow="ellipsis")
     return shown

@@ -4,31 +4,28 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
 
 import click
 
 from ullage.client.api_client import Unanswered, ask
 from ullage.client.connection import CONNECTION_ERRORS, Connection
-from ullage.client.home import Address, configured_server, data_folder, default_source
+from ullage.client.home import Address, configured_server, data_folder, default_source, joined_url
 from ullage.client.spool import Spool
 from ullage.commands.logs import log_to_stderr
-from ullage.commands.watcher import is_running
 from ullage.json_fields import Json
-from ullage.sources.agents import usual_folders
+from ullage.setup import checks
+from ullage.setup.checks import Finding
 
 CLOCK_TOLERANCE_SECONDS = 5
+_KEPT = "Senders keep theirs until it can."
 _REMEDIES = {
-    None: "Start `ullage serve`, or correct ULLAGE_URL.",
+    None: "Start `ullage serve`, or correct ULLAGE_URL or `ullage setup --url`.",
     400: "If that is Ullage, add this host name to its ULLAGE_ALLOWED_HOSTS.",
-    401: "Make a new one on the Connect page, and set ULLAGE_TOKEN. "
+    503: _KEPT,
+    401: "Make a new one on the Connect page, and give it to `ullage setup --url URL` "
+    "or set ULLAGE_TOKEN. "
     "On the server's own machine, restarting `ullage serve` renews it.",
 }
-
-
-class Finding(NamedTuple):
-    level: Literal["ok", "note", "FAIL"]
-    text: str
 
 
 @click.command()
@@ -48,10 +45,7 @@ def examine() -> Iterator[Finding]:
     source = default_source()
     try:
         address = configured_server()
-        told_by = (
-            "ULLAGE_URL" if os.environ.get("ULLAGE_URL") else f"the data folder {data_folder()}"
-        )
-        yield Finding("ok", f"The server is {address.url}, according to {told_by}.")
+        yield Finding("ok", f"The server is {address.url}, according to {_told_by()}.")
         sender = ask(address, "sender", source=source)
     except LookupError as error:
         yield Finding("FAIL", f"{str(error)[:1].upper()}{str(error)[1:]}.")
@@ -59,10 +53,18 @@ def examine() -> Iterator[Finding]:
         cause = "The token is unknown or revoked" if error.status == 401 else f"No answer: {error}"
         yield Finding("FAIL", f"{cause}. {_REMEDIES.get(error.status, 'Check ULLAGE_URL.')}")
     else:
+        if fault := sender.get("cannot_store"):
+            yield Finding("FAIL", f"The server cannot store events: {fault}. {_KEPT}")
         yield from _sending(address, sender)
         yield from _showing(sender, source)
         yield from _doubled(address, sender)
     yield from _on_this_machine()
+
+
+def _told_by() -> str:
+    if os.environ.get("ULLAGE_URL"):
+        return "ULLAGE_URL"
+    return "`ullage setup`" if joined_url(data_folder()) else f"the data folder {data_folder()}"
 
 
 def _sending(address: Address, sender: Json) -> Iterator[Finding]:
@@ -104,7 +106,7 @@ def _showing(sender: Json, source: str) -> Iterator[Finding]:
         yield Finding(
             "note",
             f"No session has come from {source}. "
-            "Start the agent through `ullage tap`, or see the Connect page.",
+            "Run `ullage setup` and start an agent, or see the Connect page.",
         )
 
 
@@ -124,9 +126,4 @@ def _on_this_machine() -> Iterator[Finding]:
             f"Events waiting in the spool: {waiting:,}. "
             "They go with the next sender that has the same URL and token.",
         )
-    if is_running():
-        yield Finding("ok", "A watcher is running.")
-    elif folders := [str(folder) for folder in usual_folders() if folder.is_dir()]:
-        yield Finding(
-            "note", f"Nothing follows the transcripts in {', '.join(folders)}. Run `ullage watch`."
-        )
+    yield from checks.examine()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from ullage import wire
 from ullage.client.batch_sender import BatchSender
+from ullage.client.choices import Choices
 from ullage.client.connection import CONNECTION_ERRORS, Connection, Interrupted
 from ullage.client.home import configured_server, default_source
 from ullage.commands.logs import log_to_stderr
@@ -20,11 +22,18 @@ from ullage.commands.progress import with_progress
 from ullage.commands.request_count import RequestCount
 from ullage.events import InvalidEvent, describe, parse_event
 from ullage.json_fields import Json
+from ullage.json_size import CHUNK_BYTES, TooLarge, shortened
 from ullage.sources.agents import files_in, start_reading
+from ullage.sources.records.jsonl import SUFFIXES
+from ullage.sources.records.lines import MAX_KEPT_BYTES, MAX_LINE_VALUES
 from ullage.sources.saved_runs import adk, openai_agents
+from ullage.sources.selection import Resumed, Selection
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+PROBLEMS_LISTED = 1_000
 _FORMATS = (openai_agents, adk)
+_RESTORING = {"restore": True}
+"""Whoever imports a session that was deleted wants it back."""
 
 
 class Unrecognised(ValueError):
@@ -41,10 +50,29 @@ class FoundFiles:
     requests: int = 0
 
 
+class _Problems:
+    """Of one file, which may have millions of broken lines."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._count = path, 0
+        self._first: list[str] = []
+
+    def add(self, problem: str) -> None:
+        self._count += 1
+        if self._count <= PROBLEMS_LISTED:
+            self._first.append(problem)
+
+    def listed(self) -> list[str]:
+        more = self._count - len(self._first)
+        return self._first + [f"{self._path}: and {more:,} more problems"] * bool(more)
+
+
 @click.command("import")
+@click.option("--titles", is_flag=True, help="Also send each session's name and git branch.")
+@click.option("--paths", "files", is_flag=True, help="Also send the names of files that tools use.")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-def import_files(paths: tuple[Path, ...]) -> None:
-    """Send Claude Code and Codex transcripts, OpenAI Agents run states and ADK sessions.
+def import_files(paths: tuple[Path, ...], titles: bool = False, files: bool = False) -> None:
+    """Send the records of terminal agents, OpenAI Agents run states and ADK sessions.
 
     Importing twice, or on top of live reports, counts nothing twice.
     """
@@ -52,8 +80,9 @@ def import_files(paths: tuple[Path, ...]) -> None:
     log_to_stderr()
     found = gather(paths)
     try:
+        selection = Selection(Choices.load(titles=titles, paths=files))
         with closing(Connection(configured_server())) as connection:
-            send(found, connection, default_source())
+            send(found, connection, default_source(), selection)
     except CONNECTION_ERRORS as error:
         raise click.ClickException(f"cannot report ({error}); importing again is safe") from None
     finally:
@@ -66,6 +95,8 @@ def import_files(paths: tuple[Path, ...]) -> None:
     )
     if found.transcripts:
         click.echo(f"Transcripts: {len(found.transcripts):,}. Requests: {found.requests:,}.")
+    if selection.left_out:
+        click.echo(f"Sessions left out, as `ullage setup` was told: {len(selection.left_out):,}.")
     if found.problems or connection.rejections or not imported:
         raise SystemExit(1)
 
@@ -89,6 +120,8 @@ def gather(paths: Iterable[Path]) -> FoundFiles:
             found.problems.append(f"{path}: {describe(error)}")
         except OSError as error:
             found.problems.append(f"{path}: {error.strerror or error}")
+        except MemoryError:
+            found.problems.append(f"{path}: there is not enough memory to read it")
         except (ValueError, RecursionError) as error:
             found.problems.append(f"{path}: {error}")
     # Earlier checkpoints first, so that the later ones are seen to be forks of them.
@@ -96,28 +129,36 @@ def gather(paths: Iterable[Path]) -> FoundFiles:
     return found
 
 
-def send(found: FoundFiles, connection: Connection, source: str) -> None:
+def send(
+    found: FoundFiles, connection: Connection, source: str, selection: Selection | None = None
+) -> None:
     for run in found.runs:
-        waiting = [json.dumps(event, separators=(",", ":")) for event in run]
+        waiting = [json.dumps(event | _RESTORING, separators=(",", ":")) for event in run]
         while waiting:
             del waiting[: connection.deliver(source, waiting)]
     if found.transcripts:
         try:
-            _send_transcripts(found, BatchSender(connection, source))
+            selection = selection or Selection(Choices())
+            _send_transcripts(found, BatchSender(connection, source), selection)
         except Interrupted as interruption:
             raise interruption.__cause__ or interruption from None
 
 
-def _send_transcripts(found: FoundFiles, sender: BatchSender) -> None:
+def _send_transcripts(found: FoundFiles, sender: BatchSender, selection: Selection) -> None:
     requests = RequestCount()
     for path in with_progress(found.transcripts):
+        problems = _Problems(path)
         try:
-            cursor = start_reading(path)
-            for events in cursor.read(path, found.problems.append) if cursor else ():
-                sender.add(events)
+            too_old, cursor = selection.too_old_in(path), start_reading(path)
+            for events in selection.read(cursor, path, problems.add, too_old) if cursor else ():
+                sender.add(event | _RESTORING for event in events)
                 requests.add(events)
+        except Resumed:
+            problems.add(f"{path}: an old session went on while it was read; import it again")
         except OSError as error:
-            found.problems.append(f"{path}: {error.strerror}")
+            problems.add(f"{path}: {error.strerror}")
+        finally:
+            found.problems += problems.listed()
     sender.settle()
     found.requests = len(requests)
 
@@ -135,7 +176,9 @@ def _read(path: Path) -> list[Json]:
     if status.st_size > MAX_FILE_BYTES:
         raise (ValueError if expected else Unrecognised)(f"larger than {MAX_FILE_BYTES >> 20} MiB")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(_content(path))
+    except TooLarge as error:
+        raise Unrecognised(f"not a transcript, and it {error}") from None
     except ValueError as error:
         raise (ValueError if expected else Unrecognised)(f"not valid JSON: {error}") from None
     kind = next(
@@ -156,3 +199,12 @@ def _read(path: Path) -> list[Json]:
         if len(text) > wire.MAX_EVENT_BYTES:
             raise InvalidEvent(f"its list of requests is over {wire.MAX_EVENT_BYTES:,} bytes")
     return events
+
+
+def _content(path: Path) -> bytes | bytearray:
+    """A file that is named like a transcript, and is none, gets no more memory than a line does."""
+    if not path.name.endswith(SUFFIXES):
+        return path.read_bytes()
+    with path.open("rb") as file:
+        chunks = iter(partial(file.read, CHUNK_BYTES), b"")
+        return shortened(chunks, max_values=MAX_LINE_VALUES, max_bytes=MAX_KEPT_BYTES)

@@ -7,7 +7,7 @@ import click
 from ullage.client.reporter import Reporter
 from ullage.commands import stdio_tap
 from ullage.commands.logs import log_to_stderr
-from ullage.sources.acp import Translator
+from ullage.commands.tap_choices import chosen_translator
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -17,6 +17,7 @@ from ullage.sources.acp import Translator
     help="The registered provider that the agent starts on, where the agent calls it otherwise.",
 )
 @click.option("--titles", is_flag=True, help="Also send session titles, which often quote prompts.")
+@click.option("--paths", is_flag=True, help="Also send the names of the files that tools use.")
 @click.option("--listen", metavar="PORT", type=click.IntRange(0, 65535), help="Relay a websocket.")
 @click.option("--to", metavar="ws://…", help="The agent that --listen relays to.")
 @click.argument("command", nargs=-1, metavar="-- AGENT_COMMAND...")
@@ -26,23 +27,24 @@ def tap(
     command: tuple[str, ...],
     listen: int | None = None,
     to: str | None = None,
+    paths: bool = False,
 ) -> None:
     """Run an ACP agent, or relay its websocket, and report its sessions."""
     log_to_stderr()
     if listen is not None and to and not command:
-        _relay(listen, to, provider, titles)
+        _relay(listen, to, provider, titles, paths)
         return
     if listen is not None or to or not command:
         raise click.UsageError("give either `-- AGENT_COMMAND...`, or both --listen and --to")
     try:
-        status = stdio_tap.run(command, provider=provider, titles=titles)
+        status = stdio_tap.run(command, provider=provider, titles=titles, paths=paths)
     except OSError as error:
         click.echo(f"ullage: cannot run {command[0]}: {error.strerror}", err=True)
         status = 127 if isinstance(error, FileNotFoundError) else 126
     stdio_tap.exit_like(status)
 
 
-def _relay(port: int, target: str, provider: str | None, titles: bool) -> None:
+def _relay(port: int, target: str, provider: str | None, titles: bool, paths: bool) -> None:
     import asyncio
 
     from websockets.exceptions import InvalidURI
@@ -57,7 +59,7 @@ def _relay(port: int, target: str, provider: str | None, titles: bool) -> None:
             "must look like ws://127.0.0.1:3284/acp", param_hint="--to"
         ) from None
     with Reporter() as reporter:
-        relay = Relay(target, partial(Translator, provider=provider, titles=titles), reporter)
+        relay = Relay(target, partial(chosen_translator, provider, titles, paths), reporter)
         try:
             asyncio.run(
                 relay.run(port, lambda own: click.echo(f"Listening on ws://127.0.0.1:{own}"))

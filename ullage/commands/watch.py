@@ -12,13 +12,17 @@ from ullage.sources import agents
 
 
 @click.command()
+@click.option("--titles", is_flag=True, help="Also send each session's name and git branch.")
+@click.option("--paths", "files", is_flag=True, help="Also send the names of files that tools use.")
 @click.option("--until-eof", is_flag=True, hidden=True, help="Stop when standard input closes.")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
-def watch(paths: tuple[Path, ...], until_eof: bool) -> None:
-    """Import Claude Code and Codex transcripts, then follow them.
+def watch(
+    paths: tuple[Path, ...], until_eof: bool, titles: bool = False, files: bool = False
+) -> None:
+    """Import the records of terminal agents, then follow them.
 
-    With no PATHS, it reads the folders where those agents keep them. Only numbers, ids, model
-    names and the project folder's name are sent.
+    With no PATHS, it reads the folders of Claude Code, Codex, opencode, goose, Gemini CLI and Qwen
+    Code. Only numbers, ids, the names of models and tools, and the project folder's name are sent.
     """
 
     log_to_stderr()
@@ -30,7 +34,7 @@ def watch(paths: tuple[Path, ...], until_eof: bool) -> None:
     # Stopping at any moment is safe, since a bookmark is saved only after its acknowledgement.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        watcher.watch(paths or agents.usual_folders(), click.echo)
+        watcher.watch(paths or agents.usual_folders(), click.echo, titles=titles, paths=files)
     except KeyboardInterrupt:
         pass
     except OSError as error:

@@ -19,7 +19,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.frames import EXTERNAL_CLOSE_CODES
 from websockets.http11 import Request, Response
 
-from ullage.client.connection import is_loopback
+from ullage.client.loopback import is_loopback
 from ullage.client.reporter import Reporter
 from ullage.json_fields import Json
 from ullage.sources.acp import Side, Translator
@@ -54,9 +54,11 @@ class Relay:
         self._holders: defaultdict[str, set[Connection]] = defaultdict(set)
 
     async def run(self, port: int, announce: Callable[[int], None]) -> None:
-        stopping = asyncio.Event()
+        stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+            signal.signal(
+                number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set)
+            )
         async with serve(
             self._relay,
             "127.0.0.1",

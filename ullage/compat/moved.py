@@ -48,6 +48,8 @@ NAMES = {
         "tap": "ullage.commands.tap:tap",
         "watch": "ullage.commands.watch:watch",
     },
+    "ullage.commands.statusline": taken_by("ullage.client.quick_post", "PATIENCE_SECONDS"),
+    "ullage.commands.watcher": taken_by("ullage.client.health", "RUNNING is_running"),
     "ullage.courier": {"Courier": "ullage.client.background_sender:BackgroundSender"},
     "ullage.importer": {"Harvest": "ullage.commands.importer:FoundFiles"},
     "ullage.link": {
@@ -55,6 +57,7 @@ NAMES = {
         "LINK_ERRORS": "ullage.client.connection:CONNECTION_ERRORS",
     },
     "ullage.shipment": {"Shipment": "ullage.client.batch_sender:BatchSender"},
+    "ullage.sources.records.lines": taken_by("ullage.compat.transcripts", "skip_line"),
     "ullage.transcripts": {},
     "ullage.transcripts.dialect": {"Dialect": "ullage.sources.records.parser:TranscriptParser"},
     "ullage.transcripts.files": {

@@ -25,6 +25,10 @@ from google.genai import types
 from ullage.client.budget import BudgetCheck
 from ullage.client.reporter import Reporter
 from ullage.integrations.adk_compactions import CompactionWatch
+from ullage.integrations.adk_parts import parts_of
+from ullage.integrations.adk_pauses import awaited_in
+from ullage.integrations.contents import Inputs, listed
+from ullage.json_fields import Json
 from ullage.names import joined
 from ullage.sources.saved_runs import adk as saved
 
@@ -53,6 +57,8 @@ class _Run:
     model: str | None = None
     models: dict[str, str | None] = field(default_factory=dict)
     """What each agent last asked, since agents may run side by side."""
+    inputs: dict[str, list[Json]] = field(default_factory=dict)
+    """The items of each agent's call, until that is reported."""
     unanswered: set[str] = field(default_factory=set)
     """Agents whose call has not reached a model. Another callback may answer it from a cache."""
     failed: bool = False
@@ -96,6 +102,7 @@ class UllagePlugin(BasePlugin):
         self._budget = BudgetCheck(self.reporter) if guard else None
         self._compactions = CompactionWatch(self.reporter)
         self._runs: dict[str, _Run] = {}
+        self._inputs = Inputs()
 
     @_harmless
     async def on_user_message_callback(
@@ -136,6 +143,9 @@ class UllagePlugin(BasePlugin):
         if llm_request.model != run.model:
             run.model = llm_request.model
             self.reporter.configure(name, model=run.model)
+        run.inputs[callback_context.agent_name] = listed(
+            parts_of(llm_request, callback_context.session)
+        )
         return None
 
     @_harmless
@@ -186,7 +196,10 @@ class UllagePlugin(BasePlugin):
     def _report(self, session: Session, run: _Run, event: Event) -> None:
         read = saved.Event.model_validate(event)
         read.model_version = read.model_version or run.models.get(event.author)
-        for translated in read.translate(_identify(session)[0]):
+        name, _ = _identify(session)
+        for translated in read.translate(name):
+            if translated.get("context") and (items := run.inputs.pop(event.author, None)):
+                translated.update(self._inputs.change(name, items))
             self.reporter.send(translated)
 
     async def _mind_compactions(self, name: str, context: InvocationContext) -> None:
@@ -204,8 +217,12 @@ class UllagePlugin(BasePlugin):
             self._report(context.session, run, chunk)
         if run.stopped:
             self.reporter.state(name, "idle", "cancelled")
+        elif failed or run.failed:
+            self.reporter.state(name, "idle", "failed")
+        elif not parent and (wait := awaited_in(context.session)):
+            self.reporter.state(name, "waiting", reason=wait.reason, tool=wait.tool, lasting=True)
         else:
-            self.reporter.state(name, "idle", "failed" if failed or run.failed else "completed")
+            self.reporter.state(name, "idle", "completed")
         await self._mind_compactions(name, context)
         if parent:
             self.reporter.close(name)

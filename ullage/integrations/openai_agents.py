@@ -5,15 +5,21 @@ each call's own span, and never reads or changes the context's usage counter.
 """
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from agents import AgentsException, RunConfig, RunState, add_trace_processor
+from agents import AgentsException, RunConfig, RunState, ToolApprovalItem, add_trace_processor
 from agents.run_config import CallModelData, ModelInputData
 from agents.tracing import Span, Trace, TracingProcessor, get_current_span, get_current_trace
 
 from ullage.client.budget import BudgetCheck
 from ullage.client.reporter import Reporter
+from ullage.integrations.contents import Inputs, going_on, listed
+from ullage.integrations.openai_parts import parts_of
+from ullage.integrations.openai_pauses import watch_runs, when_run_ends
+from ullage.json_fields import Json
 from ullage.names import joined
 from ullage.sources.saved_runs import openai_agents as saved
 
@@ -64,6 +70,8 @@ class UllageProcessor(TracingProcessor):
         self._sends_metadata = metadata
         self._budget = BudgetCheck(self.reporter)
         self._places: dict[str, _Place] = {}
+        self._inputs = Inputs()
+        watch_runs()
 
     def resume(
         self,
@@ -135,9 +143,7 @@ class UllageProcessor(TracingProcessor):
         elif kind in ("task", "agent", "turn") and span.error:
             session.failed = True
         if place.run == span.span_id:
-            self.reporter.state(session.name, "idle", "failed" if session.failed else "completed")
-            if session.parent:
-                self.reporter.close(session.name)
+            when_run_ends(partial(self._end, session))
 
     def on_trace_start(self, trace: Trace) -> None:
         """It does not fire for a run resumed in the same process, so spans do the work."""
@@ -165,6 +171,19 @@ class UllageProcessor(TracingProcessor):
             self.reporter.configure(session.name, metadata=labels)
         self.reporter.state(session.name, "working")
 
+    def _end(self, session: _Session, awaited: Sequence[ToolApprovalItem]) -> None:
+        if not awaited or session.failed:
+            self.reporter.state(session.name, "idle", "failed" if session.failed else "completed")
+        elif session.parent:  # The outer run pauses too, and is the one that a person answers.
+            self.reporter.state(session.name, "idle")
+        else:
+            tool = awaited[0].name
+            self.reporter.state(
+                session.name, "waiting", reason="permission", tool=tool, lasting=True
+            )
+        if session.parent:
+            self.reporter.close(session.name)
+
     def _report_call(self, session: _Session, span: Span[Any]) -> None:
         data = span.span_data
         response = getattr(data, "response", None)
@@ -179,9 +198,26 @@ class UllageProcessor(TracingProcessor):
         # Chat Completions spans have no response id, nor do any when sensitive data is hidden.
         known_id = data.export().get("response_id") if data.type == "response" else None
         identity = {"request": known_id or span.span_id, "provisional": not known_id}
-        self.reporter.send(
-            {"type": "request", "session": session.name, "model": model, **identity, **counts}
-        )
+        call = {"model": model, **identity, **counts, **self._change(session, data.input, response)}
+        self.reporter.send({"type": "request", "session": session.name, **call})
+
+    def _change(self, session: _Session, given: object, response: Any) -> Json:
+        """A span has no input where the run hides sensitive data."""
+        if not given:
+            return {}
+        repeated = {"instructions", "tools", "previous_response_id", "conversation"}
+        try:
+            asked = (
+                response.model_dump(include=repeated, exclude_none=True, warnings=False)
+                if response
+                else {}
+            )
+            items = listed(parts_of(given, asked))
+        except Exception:
+            log.exception("cannot size a call's input, so only its counts are reported")
+            return {}
+        is_kept_by_openai = asked.get("previous_response_id") or asked.get("conversation")
+        return going_on(items) if is_kept_by_openai else self._inputs.change(session.name, items)
 
 
 def _session_of(span: Span[Any]) -> _Session:

@@ -13,6 +13,7 @@ from ullage.probes.base import (
     too_many_pages,
 )
 from ullage.probes.server import Server
+from ullage.wire import LONG_CONTEXT
 
 
 class _Model(Reply):
@@ -35,8 +36,8 @@ class Anthropic(Probe):
     hosted = True
 
     async def limit(self, server: Server, model: str) -> Answer:
-        # This route resolves aliases, which the list does not. "[1m]" is a client's suffix.
-        name = server.in_path(model.removesuffix("[1m]"))
+        # This route resolves aliases, which the list does not. The suffix is a client's own.
+        name = server.in_path(model.removesuffix(LONG_CONTEXT))
         with model_lookup():
             return (await server.get(f"/v1/models/{name}", _Model)).answer()
 

@@ -12,6 +12,12 @@ from ullage import wire
 from ullage.probes.server import ProbeError, Server, UnexpectedReply
 
 MAX_PAGES = 20
+NOT_LISTED = "the server does not list this model"
+CANNOT_LIST = "this kind of provider cannot list its models"
+
+
+class NotListed(ProbeError):
+    """The server is well, and has no such model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +75,11 @@ class Probe(ABC):
 
     async def models(self, server: Server) -> dict[str, Answer]:
         """Every model that the server offers."""
-        raise ProbeError("this kind of provider cannot list its models")
+        raise ProbeError(CANNOT_LIST)
+
+    async def check(self, server: Server) -> None:
+        """The cheapest read that shows the server to be well. Raises `ProbeError` if it is not."""
+        await self.models(server)
 
     async def recognises(self, server: Server) -> bool:
         """Whether the server is of this kind. `UnexpectedReply` counts as no."""
@@ -104,7 +114,7 @@ def look_up(listed: dict[str, Answer], *names: str) -> Answer:
 
 
 def no_such_model() -> ProbeError:
-    return ProbeError("the server does not list this model")
+    return NotListed(NOT_LISTED)
 
 
 @contextmanager
@@ -113,7 +123,8 @@ def model_lookup() -> Iterator[None]:
     try:
         yield
     except UnexpectedReply as error:
-        raise (no_such_model() if error.status == 404 else error) from None
+        # Not `NotListed`: a wrong URL gives a 404 too, so this does not vouch for the server.
+        raise (ProbeError(NOT_LISTED) if error.status == 404 else error) from None
 
 
 def too_many_pages() -> ProbeError:

@@ -33,7 +33,7 @@ class Gemini(Probe):
     hosted = True
 
     async def limit(self, server: Server, model: str) -> Answer:
-        name = server.in_path(model.removeprefix("models/"))
+        name = server.in_path(self.canonical(model))
         with model_lookup():
             return (await server.get(f"/v1beta/models/{name}", _Model)).answer()
 
@@ -51,6 +51,10 @@ class Gemini(Probe):
     async def recognises(self, server: Server) -> bool:
         await server.get("/v1beta/models", _Page, pageSize=1000)
         return True
+
+    @staticmethod
+    def canonical(model: str) -> str:
+        return model.casefold().removeprefix("models/")
 
     def headers(self, key: str) -> dict[str, str]:
         return {"x-goog-api-key": key} if key else {}

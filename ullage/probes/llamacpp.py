@@ -51,6 +51,9 @@ class LlamaCpp(Probe):
         rows = (await server.get("/v1/models", _Models)).data
         return {row.id: await self._answer(server, row) for row in rows}
 
+    async def check(self, server: Server) -> None:
+        await server.get("/v1/models", _Models)
+
     async def recognises(self, server: Server) -> bool:
         rows = (await server.get("/v1/models", _Models)).data
         return any(row.owned_by == "llamacpp" for row in rows)

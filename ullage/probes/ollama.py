@@ -76,6 +76,10 @@ class Ollama(Probe):
 
         return dict(zip(names, await asyncio.gather(*map(answer, names)), strict=True))
 
+    async def check(self, server: Server) -> None:
+        in_cloud = urlsplit(server.root).hostname == "ollama.com"
+        await server.get("/api/tags" if in_cloud else "/api/ps", _Models)
+
     async def recognises(self, server: Server) -> bool:
         # Not /api/tags, which llama.cpp imitates.
         await server.get("/api/version", _Version)

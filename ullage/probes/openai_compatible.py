@@ -2,7 +2,15 @@
 
 from pydantic import model_validator
 
-from ullage.probes.base import MAX_PAGES, Answer, ListingProbe, Reply, figure, too_many_pages
+from ullage.probes.base import (
+    MAX_PAGES,
+    Answer,
+    ListingProbe,
+    Reply,
+    figure,
+    look_up,
+    too_many_pages,
+)
 from ullage.probes.llamacpp import LlamaCpp
 from ullage.probes.server import Server
 
@@ -63,7 +71,9 @@ class OpenAICompatible(ListingProbe):
     async def limit(self, server: Server, model: str) -> Answer:
         if await is_owned_by(server, "llamacpp"):
             return await LlamaCpp().limit(server, model)
-        return await super().limit(server, model)
+        # Ollama lists `tiny:latest` here, and takes `tiny` for it.
+        tagged = [f"{model}:latest"] if await is_owned_by(server, "library") else []
+        return look_up(await self.models(server), model, *tagged)
 
     async def models(self, server: Server) -> dict[str, Answer]:
         rows = await _rows(server)

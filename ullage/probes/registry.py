@@ -76,6 +76,18 @@ def load(kind: str) -> Probe:
     return _loaded[kind]()
 
 
+def canonical(kind: str, model: str) -> str:
+    """Equal for all the spellings of one model. A server of no definite kind may be an Ollama."""
+    is_definite = kind != GENERIC and (kind in BUILT_IN or kind in plugins())
+    return (traits(kind) if is_definite else Ollama).canonical(model)
+
+
+def cache_key(kind: str, model: str) -> str:
+    """Equal for the spellings that are sure to get one answer. Some servers heed case."""
+    knows_spellings = traits(kind).canonical is not Probe.canonical
+    return traits(kind).canonical(model) if knows_spellings else model
+
+
 def traits(kind: str) -> type[Probe]:
     """The class, for its attributes. A plugin that has not run yet has the defaults."""
     return _loaded.get(kind, Probe)

@@ -24,7 +24,8 @@ from ullage.probes import (
     UnexpectedReply,
     registry,
 )
-from ullage.probes.server import Replies
+from ullage.probes.base import CANNOT_LIST, NotListed
+from ullage.probes.server import Replies, Unreachable
 
 TIME_LIMIT = 5.0
 PLUGIN_RECOGNITION_LIMIT = 1.0
@@ -45,6 +46,8 @@ class Outcome(Generic[Value]):
     kind: str
     """The kind that answered, which for `auto` is the one recognised. Empty if none was."""
     latency_ms: int
+    not_listed: bool = False
+    """The server answered, and has no such model."""
 
 
 async def ask_limit(endpoint: Endpoint, model: str) -> Outcome[Answer]:
@@ -62,9 +65,43 @@ async def ask_models(endpoint: Endpoint) -> Outcome[dict[str, Answer]]:
     return await _ask(endpoint, question)
 
 
+async def ask_status(endpoint: Endpoint, model: str = "", *, known: bool = False) -> Outcome[bool]:
+    """True if the server is well, and False if there is no telling.
+
+    A plugin that cannot list its models is asked about `model`, which it has `known` before.
+    """
+
+    async def question(probe: Probe, server: Server) -> bool:
+        try:
+            await probe.check(server)
+        except ProbeError as error:
+            if str(error) != CANNOT_LIST:
+                raise
+            return bool(model) and await _answers_for(probe, server, model, known)
+        return True
+
+    return await _ask(endpoint, question)
+
+
+async def _answers_for(probe: Probe, server: Server, model: str, known: bool) -> bool:
+    try:
+        await probe.limit(server, model)
+    except NotListed:
+        pass
+    except UnexpectedReply as reply:
+        if reply.status not in (400, 404, 422):
+            raise
+        return False
+    except ProbeError as error:
+        if known or isinstance(error, Unreachable):
+            raise
+        return False
+    return True
+
+
 async def _ask(endpoint: Endpoint, question: Question[Value]) -> Outcome[Value]:
     started = time.monotonic()
-    value, error = None, ""
+    value, error, not_listed = None, "", False
     # Shared by every kind that `auto` tries, so that each route is asked once.
     replies: Replies = {}
     try:
@@ -81,9 +118,9 @@ async def _ask(endpoint: Endpoint, question: Question[Value]) -> Outcome[Value]:
     except TimeoutError:
         error = f"no complete answer within {TIME_LIMIT:g} s"
     except ProbeError as failure:
-        error = str(failure)
+        error, not_listed = str(failure), isinstance(failure, NotListed)
     kind = "" if endpoint.kind == registry.AUTO else endpoint.kind
-    return Outcome(value, error, kind, round((time.monotonic() - started) * 1000))
+    return Outcome(value, error, kind, round((time.monotonic() - started) * 1000), not_listed)
 
 
 async def _recognise(endpoint: Endpoint, replies: Replies) -> str:
@@ -144,7 +181,8 @@ def _run(
         told = str(error) if isinstance(error, ProbeError) else f"the probe failed: {error!r}"
         message = _clean(told.replace(key, "[key]") if key else told, 300)
         unexpected = isinstance(error, UnexpectedReply) and UnexpectedReply(message, error.status)
-        result.set_exception(unexpected or ProbeError(message))
+        plain = NotListed if isinstance(error, NotListed) else ProbeError
+        result.set_exception(unexpected or plain(message))
     finally:
         with _threads_lock:
             _threads[endpoint] -= 1

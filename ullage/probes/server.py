@@ -28,6 +28,10 @@ class ProbeError(Exception):
     """A failure in words that an admin can act on."""
 
 
+class Unreachable(ProbeError):
+    """No reply came."""
+
+
 class UnexpectedReply(ProbeError):
     """The server answered, but not with what was asked for."""
 
@@ -124,6 +128,6 @@ class Server:
                             )
                 return reply.status_code, bytes(body)
         except httpx.ConnectError as error:
-            raise ProbeError(f"cannot connect to {self.root}: {error}") from None
+            raise Unreachable(f"cannot connect to {self.root}: {error}") from None
         except httpx.HTTPError as error:
-            raise ProbeError(f"{method} {path} broke off ({type(error).__name__})") from None
+            raise Unreachable(f"{method} {path} broke off ({type(error).__name__})") from None

@@ -3,10 +3,11 @@
 import json
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from ullage.client.home import private_folder
-from ullage.sources import agents
+from ullage.sources import agents, claude_code, qwen
 from ullage.sources.records.store import Cursor
 
 
@@ -23,6 +24,8 @@ class Bookmarks:
         found = self._db.execute("SELECT mark FROM bookmarks WHERE path = ?", (os.fsencode(path),))
         for (stored,) in found.fetchall():
             name, dumped = json.loads(stored)
+            if name == claude_code.STORE.name and _is_qwens(path):
+                return None  # An earlier release took it for Claude Code's, and found nothing.
             stores = (store for store in agents.STORES if store.name == name)
             return next((store.load(dumped) for store in stores), None)
         return None
@@ -37,3 +40,9 @@ class Bookmarks:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _is_qwens(path: Path) -> bool:
+    with suppress(OSError):
+        return qwen.is_chat(path)
+    return False

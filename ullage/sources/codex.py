@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.names import digest, joined
+from ullage.sources.codex_contents import Contents
+from ullage.sources.codex_names import thread_names
 from ullage.sources.records.jsonl import JsonlStore
 from ullage.sources.records.parser import TranscriptParser, nudged, paid_tier, required
 
@@ -55,6 +57,8 @@ class Codex(TranscriptParser):
     unpaired_records: list[Json] = field(default_factory=list)
     unpaired_counts: list[Json] = field(default_factory=list)
     """A request may have a record, a `token_count` or both, in either order."""
+    empty_count: str = ""
+    """The turn's stage when it last had a `token_count` or a record with no figures."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -67,11 +71,13 @@ class Codex(TranscriptParser):
         elif not self.session and self.recognises(record):
             # With its first line lost, the file's name still ends in the thread's id.
             self._identify({"id": self.stem[-36:]}, self._time_of(record))
+        self._note_contents(kind, payload)
         match payload.get("type") if kind == "event_msg" else kind:
             case "task_started" | "turn_started":
                 self._start(payload, self._time_of(record))
             case "turn_context":
                 self.model = text(payload.get("model")) or self.model
+                self.folder = self.folder or text(payload.get("cwd")) or ""
                 if "service_tier" in payload:
                     self.tier = _tier(payload)
                 self.stage = self.stage or "settings"
@@ -84,21 +90,45 @@ class Codex(TranscriptParser):
                 self._reply(record)
             case "agent_message":
                 self._reply(record)
+            case "item_completed" if mapping(payload.get("item")).get("type") == "AgentMessage":
+                self._note_own_reply(record)
+            case "token_usage_record" if not any(_size(_counts(payload.get("usage")))):
+                self._reply(record)
+                self.empty_count = self.stage
             case "token_usage_record":
                 self._record(payload, self._time_of(record))
-            case "token_count" if info := mapping(payload.get("info")):
-                self._count(info, self._time_of(record), numbered="ordinal" in record)
+            case "token_count":
+                info = mapping(payload.get("info"))
+                if not tokens(mapping(info.get("last_token_usage")), "total_tokens"):
+                    self.empty_count = self.stage or "settings"
+                if info:
+                    self._count(info, self._time_of(record), numbered="ordinal" in record)
+            case "error" if self.empty_count != "reply":
+                self.empty_count = ""  # A refused call may bring rate limits, and nothing else.
             case "compacted" if self.session and not (self.turn_is_copied or self.opening):
                 self._emit("compaction", self._time_of(record))
             case "task_complete" | "turn_complete":
-                self.usage_is_due |= bool(self.replied_at) and not payload.get("error")
-                self._forget_unfinished_reply()
-                self._end_turn(
-                    self._time_of(record), "failed" if payload.get("error") else "completed"
-                )
+                self._complete(payload, record)
             case "turn_aborted":
                 self._forget_unfinished_reply()
                 self._end_turn(self._time_of(record), "cancelled")
+
+    def look_for_title(self, path: Path) -> None:
+        self.title = thread_names(path).get(self.thread, self.title)
+
+    def _note_contents(self, kind: object, payload: Json) -> None:
+        contents, folder = Contents(self.contents), self.files_within
+        match payload.get("type") if kind == "event_msg" else kind:
+            case "response_item":
+                contents.note_item(payload, folder)
+            case "item_completed":
+                contents.note_inner_call(mapping(payload.get("item")), folder)
+            case "task_started" | "turn_started":
+                contents.note_turn()
+            case "thread_rolled_back":
+                contents.note_rollback(payload.get("num_turns"))
+            case "compacted":
+                contents.note_compaction(payload)
 
     def _identify(self, meta: Json, at: str) -> None:
         # Any but the first is an ancestor's, copied with its history.
@@ -115,6 +145,10 @@ class Codex(TranscriptParser):
         self.origin, self.is_subagent = parent or self.origin, bool(parent)
         version = tuple(map(int, re.findall(r"\d{1,9}", str(meta.get("cli_version")))))
         self.writes_records = version >= RECORDS_REQUESTS
+        if not meta.get("forked_from_id"):
+            Contents(self.contents).note_instructions(meta)
+        self.folder = text(meta.get("cwd")) or ""
+        self.branch = "" if parent else text(mapping(meta.get("git")).get("branch")) or ""
         self.opening = {
             "at": at,
             "agent": AGENT,
@@ -125,7 +159,7 @@ class Codex(TranscriptParser):
 
     def _start(self, payload: Json, at: str) -> None:
         self.turn = text(payload.get("turn_id")) or ""
-        self.stage, self.unpaired_counts = "", []
+        self.stage, self.empty_count, self.unpaired_counts = "", "", []
         # Copies get new timestamps, but a turn's id tells when it really began.
         dated = all(map(_TIME_ORDERED_ID.fullmatch, (self.turn, self.thread)))
         self.turn_is_copied = bool(self.origin) and dated and self.turn[:13] < self.thread[:13]
@@ -134,6 +168,15 @@ class Codex(TranscriptParser):
             self._open()
             self._end_turn(at, "cancelled")
             self._begin_turn(at)
+
+    def _complete(self, payload: Json, record: Json) -> None:
+        failed = bool(payload.get("error"))
+        # A model that was called in a turn that ended well has replied, whatever the file keeps.
+        if not failed and (self.empty_count or payload.get("last_agent_message")):
+            self._note_own_reply(record)
+        self.usage_is_due |= bool(self.replied_at) and not failed
+        self._forget_unfinished_reply()
+        self._end_turn(self._time_of(record), "failed" if failed else "completed")
 
     def _open(self) -> None:
         if self.opening:
@@ -148,11 +191,15 @@ class Codex(TranscriptParser):
 
     def _reply(self, record: Json) -> None:
         self.stage = "reply"
+        self._note_own_reply(record)
+
+    def _note_own_reply(self, record: Json) -> None:
         if not (self.turn_is_copied or (self.origin and self.opening)):
             self._note_reply(record)
 
     def _forget_unfinished_reply(self) -> None:
         """Codex gets no counts for a reply that was cut short."""
+        self.usage_is_due |= bool(self.replied_at) and self.empty_count == "reply"
         if not self.usage_is_due:
             self.replied_at = ""
 
@@ -161,13 +208,16 @@ class Codex(TranscriptParser):
         call = {"request": required(payload, "response_id"), **counts}
         call["model"] = text(payload.get("model")) or self.model
         sizes = {"last": _size(counts), "total": _size(_counts(payload.get("thread_token_usage")))}
+        copied = payload.get("thread_id") not in (None, self.thread)
         if counted := _take_twin(self.unpaired_counts, sizes):
             # The count may have been sent already. Naming its id makes the two one request.
             call["http_request"] = key = counted["request"]
             self.events = [event for event in self.events if event.get("request") != key]
+            call |= counted.get("change", {})
         else:
             self.unpaired_records = [*self.unpaired_records, sizes][-_MOST_UNPAIRED:]
-        self._spend(call, at, copied=payload.get("thread_id") not in (None, self.thread))
+            call |= Contents(self.contents).take(call["request"], own=not copied)
+        self._spend(call, at, copied=copied)
 
     def _count(self, info: Json, at: str, *, numbered: bool) -> None:
         last, totals = mapping(info.get("last_token_usage")), _counts(info.get("total_token_usage"))
@@ -184,8 +234,13 @@ class Codex(TranscriptParser):
                 # The same in every file that holds a copy of this request.
                 scope = self.turn if len(self.turn) >= 32 else (self.eldest, self.turn)
                 key = {"request": f"codex-{digest(scope, totals['input'], totals['output'])}"}
-                self._spend(key | counts | {"model": self.model}, at, copied=self.turn_is_copied)
-                self.unpaired_counts = [*self.unpaired_counts, sizes | key][-_MOST_UNPAIRED:]
+                change = Contents(self.contents).take(key["request"], own=not self.turn_is_copied)
+                call = key | counts | change | {"model": self.model}
+                self._spend(call, at, copied=self.turn_is_copied)
+                counted = sizes | key | {"change": change}
+                self.unpaired_counts = [*self.unpaired_counts, counted][-_MOST_UNPAIRED:]
+            elif not recorded and not restated:
+                Contents(self.contents).take("", own=False)
             self.request_is_recorded = False
             self.window = tokens(info, "model_context_window") or self.window
             if not (restated and self.opening):

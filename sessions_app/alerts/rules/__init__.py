@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from sessions_app.alerts.rules import budget, dispute, fill, provider, waiting
+from sessions_app.alerts.rules import budget, cache, dispute, fill, long_turn, provider, waiting
 from sessions_app.alerts.writer import AlertWriter, Step
 from sessions_app.models import AlertRules
 from sessions_app.writing.changes import Changes
@@ -11,12 +11,16 @@ from sessions_app.writing.changes import Changes
 ON_CHANGE: list[Callable[[Changes, AlertWriter], None]] = [
     fill.check,
     dispute.check,
+    waiting.check,
+    long_turn.check,
 ]
 """Run in every transaction, so an alert is stored with the event that caused it."""
 
 ON_TIMER: list[Callable[[AlertRules, datetime], Iterator[Step]]] = [
     waiting.due,
+    long_turn.due,
     budget.due,
+    cache.due,
     provider.due,
 ]
 """Run every second. Each only reads, and yields what is to be written."""

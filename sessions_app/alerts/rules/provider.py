@@ -1,4 +1,4 @@
-"""A provider's probes keep failing."""
+"""A provider has stopped answering."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,39 +6,30 @@ from datetime import datetime
 from functools import partial
 
 from sessions_app.alerts.writer import NEWS, AlertWriter, Step
-from sessions_app.models import Alert, AlertKind, AlertRules, LimitEntry, Provider
-from ullage.probes.base import no_such_model
+from sessions_app.models import Alert, AlertKind, AlertRules, Provider, ProviderStatus
 
 FAILURES = 2
-"""Of one model's probe, in a row: one may be a blip."""
-MOST_ONGOING = 3
-"""For each provider, each with a cause of its own."""
+"""Of its checks, in a row: one may be a blip."""
+MOST_ONGOING = 1
+"""For each provider."""
 
 
 def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
-    """One alert for each cause, so that a model's own trouble does not hide a later outage."""
-    if not rules.provider:
-        return
-    latest = LimitEntry.objects.filter(probed_at__gt=now - NEWS)
-    answering = set(latest.filter(failures=0).values_list("provider", flat=True))
-    failing = latest.filter(failures__gte=FAILURES).exclude(error=str(no_such_model()))
-    causes = {
-        (entry.provider_id, entry.error): entry for entry in failing.select_related("provider")
-    }
-    ongoing: Counter[int | None] = Counter()
-    for alert in Alert.objects.filter(ongoing=True, provider__isnull=False):
-        still = [
-            key for key in causes if key[0] == alert.provider_id and alert.text.endswith(key[1])
-        ]
-        for key in still:
-            del causes[key]
-        ongoing[alert.provider_id] += 1
-        if not still and alert.provider_id in answering:
-            yield partial(_recovered, alert.pk)
-    for entry in causes.values():
-        ongoing[entry.provider_id] += 1
-        if ongoing[entry.provider_id] <= MOST_ONGOING:
-            yield partial(_failed, entry.provider, f"{entry.model}: {entry.error}")
+    """One alert for each outage, however its error changes. Only an answer ends it."""
+    alerted: Counter[int] = Counter()
+    ongoing = Alert.objects.filter(ongoing=True, provider__isnull=False)
+    for pk, provider_id, at, answered_at in ongoing.values_list(
+        "pk", "provider", "at", "provider__status__answered_at"
+    ):
+        if answered_at and answered_at > at:
+            yield partial(_recovered, pk)
+        else:
+            alerted[provider_id] += 1
+    if rules.provider:
+        failing = ProviderStatus.objects.filter(failures__gte=FAILURES, checked_at__gt=now - NEWS)
+        for status in failing.select_related("provider"):
+            if alerted[status.provider_id] < MOST_ONGOING:
+                yield partial(_failed, status.provider, status.error)
 
 
 def _failed(provider: Provider, error: str, alerts: AlertWriter) -> None:

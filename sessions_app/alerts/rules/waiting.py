@@ -3,20 +3,46 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from sessions_app.alerts.writer import NEWS, Step, alert_on
+from sessions_app.alerts.writer import NEWS, AlertWriter, SessionStep, Step
 from sessions_app.models import AlertKind, AlertRules, Session
+from sessions_app.writing.changes import Changes
+from ullage.meter_text import duration, state_sentence
+
+
+def check(changes: Changes, alerts: AlertWriter) -> None:
+    """Forgets a wait that is over, so that `due` can pass over all those that have alerted."""
+    for session in changes.sessions:
+        if (mark := session.alarms.get(AlertKind.WAITING)) and mark != _mark(session):
+            alerts.rearm(session, AlertKind.WAITING)
 
 
 def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
     if not rules.waiting_seconds:
         return
-    patience = timedelta(seconds=rules.waiting_seconds)
-    for session in Session.objects.filter(
-        state="waiting", archived_at=None, updated_at__gt=now - patience - NEWS
-    ):
-        since = session.meter.waiting_since or session.updated_at
-        mark = int(since.timestamp() * 1000)
-        if now - since >= patience and session.alarms.get(AlertKind.WAITING) != mark:
-            seconds = int((now - since).total_seconds())
-            text = f"For {seconds} s." if seconds < 120 else f"For {seconds // 60} minutes."
-            yield alert_on(session.pk, AlertKind.WAITING, "is waiting on you", text, mark)
+    earliest = now - timedelta(seconds=rules.waiting_seconds) - NEWS
+    waiting = Session.objects.filter(state="waiting", archived_at=None, updated_at__gt=earliest)
+    for session in waiting.exclude(alarms__has_key=AlertKind.WAITING).iterator():
+        if _is_overdue(session, rules, now):
+            yield SessionStep(session.pk, _judge)
+
+
+def _judge(session: Session, alerts: AlertWriter) -> None:
+    if AlertKind.WAITING not in session.alarms and _is_overdue(session, alerts.rules, alerts.now):
+        meter, seconds = session.meter, (alerts.now - _since(session)).total_seconds()
+        why = state_sentence(meter.state, meter.reason, meter.tool)
+        text = f"For {duration(seconds)}. {why}".strip()
+        alerts.sound(session, AlertKind.WAITING, "is waiting on you", text, _mark(session))
+
+
+def _is_overdue(session: Session, rules: AlertRules, now: datetime) -> bool:
+    if session.state != "waiting" or session.archived_at or not rules.waiting_seconds:
+        return False
+    return (now - _since(session)).total_seconds() >= rules.waiting_seconds
+
+
+def _since(session: Session) -> datetime:
+    return session.meter.waiting_since or session.updated_at
+
+
+def _mark(session: Session) -> int:
+    return int(_since(session).timestamp() * 1000)

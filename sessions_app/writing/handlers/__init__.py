@@ -10,6 +10,7 @@ from sessions_app.writing.handlers import (
     configure,
     open,
     request,
+    signal,
     state,
     usage_update,
 )
@@ -28,4 +29,6 @@ HANDLERS: dict[str, Handler] = {
     "state": state.handle,
     "compaction": compaction.handle,
     "close": close.handle,
+    "cost_update": usage_update.handle,
+    "signal": signal.handle,
 }

@@ -42,6 +42,7 @@ def restore(writers: Writers, session: Session, saved: Aggregate, at: datetime) 
         entries = [Counts.of(entry) for entry in saved.entries]
         if beyond := remainder(named, entries, Counts.of(saved.totals, saved.totals.requests)):
             claims.store(session, [key for key, _ in named], beyond, at)
+            writers.ledger.totals.affected.add(session.pk)
 
 
 def _fork_from_shared_start(writers: Writers, session: Session, rows: list[Request]) -> None:

@@ -1,13 +1,17 @@
 """What a handler takes and returns, and the steps that handlers share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+
+from django.utils import timezone
 
 from sessions_app.core.effects import Effect
 from sessions_app.core.meter import Meter
 from sessions_app.core.transition import transition
 from sessions_app.models import Session
+from sessions_app.writing import archiving
+from sessions_app.writing.deleted_sessions import DeletedSessions
 from sessions_app.writing.submissions import Submission
 from sessions_app.writing.writers import Writers
 from ullage.events import Event
@@ -19,6 +23,7 @@ class Arrival:
     session: Session
     at: datetime
     """The event's own time, but never later than its arrival."""
+    deleted: DeletedSessions = field(default_factory=lambda: DeletedSessions(timezone.now()))
 
 
 @dataclass(slots=True)
@@ -42,15 +47,26 @@ def take_meter(
 ) -> None:
     session, at = arrival.session, arrival.at
     session.created_at = min(session.created_at, at)
-    session.updated_at = max(session.updated_at, at)
-    # Where a tap and a watcher both report, it is the tap whose end matters.
-    if not (event.secondhand and session.connection and not meter.named_secondhand):
-        session.connection = arrival.submission.sender.connection
-    if session.archived_at and at > session.archived_at and _is_back_at_work(session.meter, meter):
-        for member in (session, *writers.sessions.parents_of(session)):
-            member.archived_at = None
-            writers.sessions.touch(member)
+    last_heard, session.updated_at = session.updated_at, max(session.updated_at, at)
+    note_sender(event, arrival, writers)
+    archiving.return_if_at_work(writers.sessions, session, meter, at)
     writers.meters.adopt(session, meter, effects, at)
+    writers.meters.catch_up(session, last_heard)
+
+
+def note_sender(event: Event, arrival: Arrival, writers: Writers) -> None:
+    """Which socket's end would leave the session disconnected."""
+    session, connection = arrival.session, arrival.submission.sender.connection
+    if session.connection and not session.meter.disconnected:
+        # A status line, a hook or an export replaces no socket, whose end still says much.
+        if not connection and event.type != "state":
+            return
+        # Where a tap and a watcher both report, it is the tap whose end matters.
+        if event.secondhand and session.heard_directly and not session.meter.named_secondhand:
+            return
+    if session.connection != connection or session.heard_directly == event.secondhand:
+        session.connection, session.heard_directly = connection, not event.secondhand
+        writers.sessions.touch(session)
 
 
 def label_earlier_usage(session: Session, before: Meter, writers: Writers) -> None:
@@ -58,10 +74,3 @@ def label_earlier_usage(session: Session, before: Meter, writers: Writers) -> No
     names = ("provider", "model", "project", "agent")
     if any(getattr(session.meter, name) and not getattr(before, name) for name in names):
         writers.ledger.fill_in_labels(session)
-
-
-def _is_back_at_work(before: Meter, after: Meter) -> bool:
-    """A new turn or a call for a person, but not the rest of the turn that was archived."""
-    if not after.reports_turns and after.used != before.used:
-        return True
-    return after.activity not in (before.activity, "idle")

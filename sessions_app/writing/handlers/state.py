@@ -5,8 +5,13 @@ from sessions_app.writing.writers import Writers
 from ullage.events import State
 
 
-def handle(event: State, arrival: Arrival, writers: Writers) -> Applied:
-    session, applied = arrival.session, Applied(move_meter(event, arrival, writers))
+def handle(event: State, arrival: Arrival, writers: Writers) -> Applied | None:
+    session = arrival.session
+    may_be_resent = event.usage and event.state == "idle" and not (event.id or event.at)
+    if may_be_resent and not session.meter.turn and writers.history.ends_same_turn(session, event):
+        return None
+
+    applied = Applied(move_meter(event, arrival, writers))
     if event.usage:
         writers.ledger.count_turn(session, event.usage, arrival.at)
     elif session.meter.costs or session.totals.turn_reports:

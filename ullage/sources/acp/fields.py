@@ -10,6 +10,8 @@ from ullage.json_fields import text as text
 
 # Codex appends the thinking effort to a legacy model id. Claude's `[1m]` is part of the model.
 _EFFORT_SUFFIX = re.compile(r"\[(none|minimal|low|medium|high|xhigh|max|ultra)\]$")
+_TOOL_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_TOOL_KINDS = ("read", "edit", "delete", "move", "search", "execute", "fetch", "switch_mode")
 
 
 def agent_name(result: Json) -> str | None:
@@ -53,6 +55,20 @@ def reading(update: Json) -> Json:
         else {"amount": amount, "currency": currency},
         "resolved_model": text(mapping(update.get("_meta")).get("_claude/model")),
     }
+
+
+def cause_of_wait(method: str, params: Json) -> dict[str, str | None]:
+    if method != "session/request_permission":
+        return {"reason": "question"}
+    return {"reason": "permission", "tool": tool_name(mapping(params.get("toolCall")))}
+
+
+def tool_name(call: Json) -> str | None:
+    """A call's title quotes its input, so only a tool's own name, or else its kind, is given."""
+    meta, kind = mapping(call.get("_meta")), text(call.get("kind"))
+    places = (meta.get("claudeCode"), mapping(meta.get("goose")).get("toolCall"), meta)
+    name = next(filter(None, (text(mapping(place).get("toolName")) for place in places)), None)
+    return name if name and _TOOL_NAME.fullmatch(name) else kind if kind in _TOOL_KINDS else None
 
 
 def outcome(stop_reason: object) -> str | None:

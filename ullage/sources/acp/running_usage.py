@@ -12,7 +12,6 @@ from ullage.json_fields import Json
 _COUNTS = ("input", "output", "cache_read", "cache_write", "reasoning")
 _LEAST_OF_FILL = 0.9
 """A model call takes in the whole context, so it uses at least about this much of the fill."""
-_MOST_FILLS_AFTER_RESUME = 3
 
 
 @dataclass(slots=True)
@@ -32,7 +31,7 @@ class RunningUsage:
         if self.is_per_turn:
             counted, self.held_back = now + self.held_back, Counter()
         else:
-            counted = self._surely_new(now, used)
+            counted = self._surely_new(now, used if called_model else None)
             self.held_back += now - counted if called_model or counted else Counter()
         self.has_risen |= bool(self.previous) and now != self.previous
         self.previous, self.resumed = now, False
@@ -47,10 +46,10 @@ class RunningUsage:
         return _size(now - self.previous) < one_call <= _size(now)
 
     def _surely_new(self, now: Counter[str], used: int | None) -> Counter[str]:
-        if self.previous:
-            return now - self.previous if now >= self.previous else now
-        holds_history = self.resumed and used and _size(now) > used * _MOST_FILLS_AFTER_RESUME
-        return Counter() if holds_history else now
+        rise = now - self.previous if now >= self.previous else now
+        # The turn's last call used the fill. Any more than that may be from before the resume.
+        is_one_call = used is not None and (_size(rise) <= used or rise["input"] == used)
+        return rise if is_one_call or not self.resumed else Counter()
 
 
 def _size(counts: Counter[str]) -> int:

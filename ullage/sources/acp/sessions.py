@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ullage import wire
 from ullage.sources.acp import fields, turn_usage
+from ullage.sources.acp.contents import Contents
 from ullage.sources.acp.fields import Json
 from ullage.sources.acp.running_usage import RunningUsage
 from ullage.sources.acp.turn_signs import TurnSigns
@@ -16,6 +17,7 @@ _AGENTS_WITH_PREFIXED_MODELS = frozenset({"opencode"})
 class Session:
     parent: str | None = None
     project: str | None = None
+    folder: str = ""
     closed: bool = False
     selection: Json = field(default_factory=dict)
     state: str = "idle"
@@ -28,6 +30,10 @@ class Session:
     compactions: set[str] = field(default_factory=set)
     signs: TurnSigns = field(default_factory=TurnSigns)
     running_usage: RunningUsage = field(default_factory=RunningUsage)
+    contents: Contents = field(default_factory=Contents)
+
+    def resume(self) -> None:
+        self.running_usage.resumed = self.contents.goes_on = True
 
 
 class Sessions:
@@ -37,6 +43,8 @@ class Sessions:
         self.agent: str | None = None
         self.endpoint: str | None = None
         """The provider that `providers/*` chose for sessions yet to open."""
+        self.hears_client = False
+        """Without its prompts, what fills a context cannot be told."""
         self._given_provider = provider
         self._first_provider: str | None = None
         self._titles = titles
@@ -61,6 +69,7 @@ class Sessions:
         session = self[session_id]
         session.closed = False
         session.project = fields.folder_name(cwd) or session.project
+        session.folder = fields.text(cwd) or session.folder
         session.selection = self._spell(*fields.selection(payload), fallback=self.endpoint)
         self._emit(
             "open",
@@ -103,17 +112,19 @@ class Sessions:
             self._emit("configure", session_id, title=title[: wire.MAX_TITLE_LENGTH])
 
     def read(self, session_id: str, update: Json) -> None:
-        reading = fields.reading(update)
-        self[session_id].used = reading["used"]
+        reading, session = fields.reading(update), self[session_id]
+        if self.hears_client and reading["used"] and reading["used"] != session.used:
+            reading |= session.contents.take(self.agent)
+        session.used = reading["used"]
         self._emit("usage_update", session_id, **reading)
 
-    def set_state(self, session_id: str, state: str) -> None:
+    def set_state(self, session_id: str, state: str, **why: str | None) -> None:
         session = self[session_id]
         if state != "waiting":
             session.in_turn = state == "working"
         if state != session.state and not session.closed:
             session.state = state
-            self._emit("state", session_id, state=state)
+            self._emit("state", session_id, state=state, **why)
 
     def end_turn(
         self, session_id: str, ending: Json, outcome: str | None, *, queued: bool = False
@@ -159,6 +170,7 @@ class Sessions:
         before = session.used_before_compaction.setdefault(key, session.used)
         if update.get("status") == "completed":
             del session.used_before_compaction[key]
+            session.contents.see_compaction()
             if key:
                 session.compactions.add(key)
             # Codex reports the new fill before it says "completed", and Claude after.

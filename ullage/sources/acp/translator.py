@@ -36,15 +36,17 @@ class _Request:
 class Translator:
     """Follows one connection between a client and an agent."""
 
-    def __init__(self, *, provider: str | None = None, titles: bool = False) -> None:
+    def __init__(
+        self, *, provider: str | None = None, titles: bool = False, paths: bool = False
+    ) -> None:
         self._sessions = Sessions(provider, titles)
         self._requests: dict[tuple[Side, str | int], _Request] = {}
         self._replays: list[_Request] = []
-        self._hears_client = False
+        self._paths = paths
 
     def feed(self, side: Side, message: object) -> list[Json]:
         """Take one JSON-RPC message, or a batch of them."""
-        self._hears_client |= side == "client"
+        self._sessions.hears_client |= side == "client"
         for one in fields.mappings(message if isinstance(message, list) else [message]):
             request_id = one.get("id") if isinstance(one.get("id"), str | int) else None
             params = fields.mapping(one.get("params"))
@@ -69,11 +71,12 @@ class Translator:
             if not session_id or method not in ("session/request_permission", "elicitation/create"):
                 return
             self._sessions[session_id].permission_requests += 1
-            self._sessions.set_state(session_id, "waiting")
+            self._sessions.set_state(session_id, "waiting", **fields.cause_of_wait(method, params))
         elif method == "session/prompt" and session_id:
             session = self._sessions[session_id]
             session.prompts += 1
             session.signs.see_prompt(params, session.used)
+            session.contents.see_prompt(params)
             if not session.in_turn:
                 self._sessions.set_state(session_id, "working")
         elif method in _REPLAYING_METHODS and session_id:
@@ -104,7 +107,7 @@ class Translator:
                 self._permission_answered(request.session)
         elif request and request.method == "session/prompt" and request.session:
             self._prompt_answered(request.session, result, failed)
-        elif not failed and (request or not self._hears_client):
+        elif not failed and (request or not self._sessions.hears_client):
             self._confirmed(request or _guess_request(result), result)
         elif request and request.session and request.session in self._sessions:
             self._release_states(request, request.session)  # It goes on as it was.
@@ -132,11 +135,11 @@ class Translator:
                 sessions.open(created, result, request.cwd)
             case "session/fork", origin if created:
                 sessions.open(created, result, request.cwd, forked_from=origin)
-                sessions[created].running_usage.resumed = True
+                sessions[created].resume()
                 self._release_reading(request, created)
             case "session/load" | "session/resume", str(session_id):
                 sessions.open(session_id, result, request.cwd)
-                sessions[session_id].running_usage.resumed = True
+                sessions[session_id].resume()
                 self._release_reading(request, session_id)
                 self._release_states(request, session_id)
             case "session/set_config_option", str(session_id):
@@ -201,7 +204,9 @@ class Translator:
     def _update(self, session_id: str, update: Json) -> None:
         sessions = self._sessions
         if session_id in sessions:
-            sessions[session_id].signs.see_update(update)
+            session = sessions[session_id]
+            session.signs.see_update(update)
+            session.contents.see_update(update, session.folder if self._paths else None)
         match update.get("sessionUpdate"):
             case "usage_update":
                 sessions.read(session_id, update)
@@ -219,7 +224,7 @@ class Translator:
                 self._state(child, fields.mapping(update.get("state")))
             # Where only the agent is heard, its carrying on is the sign that it got an answer.
             case "tool_call_update" | "agent_message_chunk" if (
-                not self._hears_client and session_id in sessions
+                not self._sessions.hears_client and session_id in sessions
             ):
                 self._permission_answered(session_id)
 

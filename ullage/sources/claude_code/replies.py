@@ -1,11 +1,15 @@
 """Which reply a row belongs to. A reply has a row for each block, and a relay may reuse its id."""
 
+import re
+
 from ullage.json_fields import Json, mapping, text
 from ullage.names import digest, joined
-from ullage.sources.claude_code.usage import calls_in, dollars, prompt_size
+from ullage.sources.claude_code.usage import CACHE_LIVES, calls_in, dollars, prompt_size
 from ullage.sources.records.parser import required, time_in
 
 MAX_SPEAKERS = 64
+
+_WORD = re.compile(r"\w{1,60}", re.ASCII)
 
 
 class Replies:
@@ -56,6 +60,11 @@ class Replies:
             call["http_request"] = http_request
         if cost := dollars(row.get("costUSD")):
             call["cost"] = cost
+        if life := CACHE_LIVES.get(text(row.get("promptCacheRequested")) or ""):
+            call.setdefault("cache_life", life)
+        reason = mapping(mapping(message.get("diagnostics")).get("cache_miss_reason"))
+        if (cause := text(reason.get("type"))) and _WORD.fullmatch(cause):
+            call["miss_cause"] = cause
         if "prompt" not in latest:
             latest["prompt"] = prompt_size(usage) if usage.get("iterations") else call["input"]
         latest["call"] = call = _grown(latest["call"], call)

@@ -1,12 +1,17 @@
 """Claude Code's status line: the one place where it tells the true size of its window."""
 
+import re
 from datetime import UTC, datetime
 
 from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.meter_text import bar, compact, percent_of
 from ullage.names import digest
+from ullage.sources.claude_code.forks import begins_with_copies
 from ullage.sources.claude_code.transcript import AGENT, provider_of
 from ullage.sources.claude_code.usage import LONG_CONTEXT, dollars
+
+NAMES_ITS_PROMPTS = (2, 1, 358)
+"""The earliest version that is known to give a `prompt_id`, from its first prompt on."""
 
 _PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
@@ -36,7 +41,8 @@ class Status:
             return []
         folder = mapping(self._given.get("workspace")).get("project_dir") or self._given.get("cwd")
         # With no `at`, it does not make the watcher's turns, which come a little later, look old.
-        opened = {"type": "open", "session": session, "agent": AGENT, "agent_size": self.size}
+        opened: Json = {"type": "open", "session": session, "agent": AGENT, "agent_size": self.size}
+        opened["routine"] = True
         names = {
             "project": folder_name(folder),
             "provider": provider_of(model or ""),
@@ -44,18 +50,31 @@ class Status:
         }
         amount = dollars(mapping(self._given.get("cost")).get("total_cost_usd"))
         cost = None if amount is None else {"amount": amount, "currency": "USD"}
-        # Nothing, or zero, is also what a resumed or just compacted session shows.
-        if not self.used:
-            return [opened | names | ({"opening_cost": cost} if cost and self._is_starting else {})]
-        reading = {
-            "type": "usage_update",
+        if cost and self._is_starting and not self.used:
+            return [opened | names | {"opening_cost": cost}]
+        reading: Json = {
             "session": session,
             "id": digest(self.used, self._given.get("prompt_id"), amount),
             "at": datetime.now(UTC).isoformat(),
-            "used": self.used,
-            "resolved_model": model and model.removesuffix(LONG_CONTEXT),
         }
-        return [
-            opened | names,
-            reading | ({"cost": cost | {"whole_session": True}} if cost else {}),
-        ]
+        if cost:
+            is_opening = amount and (self._is_before_first_prompt() or self._is_fork(session))
+            flags = {"whole_session": True} | ({"opening": True} if is_opening else {})
+            reading["cost"] = cost | flags
+        # Zero is what a just compacted session shows, and is not its fill.
+        if not self.used:
+            return [opened | names, *([{"type": "cost_update", **reading}] if cost else [])]
+        resolved = model and model.removesuffix(LONG_CONTEXT)
+        fill = {"type": "usage_update", "used": self.used, "resolved_model": resolved}
+        return [opened | names, fill | reading]
+
+    def _is_before_first_prompt(self) -> bool:
+        """Then the cost is an earlier run's: this session's own, or its origin's."""
+        if "prompt_id" in self._given:
+            return self._given["prompt_id"] is None
+        version = re.findall(r"\d{1,9}", text(self._given.get("version")) or "")
+        return tuple(map(int, version)) >= NAMES_ITS_PROMPTS
+
+    def _is_fork(self, session: str) -> bool:
+        path = text(self._given.get("transcript_path"))
+        return bool(path and begins_with_copies(path, session))

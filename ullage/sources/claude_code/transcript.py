@@ -6,9 +6,12 @@ from datetime import UTC, datetime
 
 from ullage.json_fields import Json, folder_name, mapping, mappings, text, tokens
 from ullage.sources.claude_code import counter
+from ullage.sources.claude_code.contents import Contents
 from ullage.sources.claude_code.replies import MAX_SPEAKERS, Replies
-from ullage.sources.claude_code.usage import LONG_CONTEXT, calls_in, has_counts
+from ullage.sources.claude_code.usage import calls_in, has_counts
+from ullage.sources.items import item
 from ullage.sources.records.parser import TranscriptParser, nudged, required
+from ullage.wire import LONG_CONTEXT, UUID_PATTERN
 
 AGENT = "claude-code"
 RECORDS_COMPACTION_CALLS = (2, 1, 358)
@@ -16,8 +19,10 @@ RECORDS_COMPACTION_CALLS = (2, 1, 358)
 
 _HELPERS = "model-calls"
 _MARKS_OF_OTHERS = ("agentId", "forkedFrom", "requestSessionId")
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SESSION_ID = re.compile(UUID_PATTERN)
 _ENDS_TURN = ("end_turn", "stop_sequence", "refusal")
+_SYNTHETIC = "<synthetic>"
+_NO_BRANCH = "HEAD"
 _INTERRUPTED = "[Request interrupted"
 _IS_AUTOMATIC = {"auto": True, "manual": False}
 _NO_ANSWER = ("tool_use", "thinking", "redacted_thinking")
@@ -59,6 +64,9 @@ class ClaudeCode(TranscriptParser):
     """Those lately opened from `progress` rows."""
     answered: bool = False
     """The turn's latest row is the model's, and calls no tool."""
+    title_is_chosen: bool = False
+    last_change: Json = field(default_factory=dict)
+    """What entered the context before `last_call`."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -67,17 +75,38 @@ class ClaudeCode(TranscriptParser):
     def feed(self, record: Json) -> None:
         if not self.session and self.recognises(record):
             self._identify(record)
+        self.folder = self.folder or text(record.get("cwd")) or ""
+        contents = (
+            None if record.get("isSidechain") and not self.parent else Contents(self.contents)
+        )
         match record.get("type"):
             case "assistant":
-                self._reply(record)
+                self._reply(record, contents)
+                if contents and mapping(record.get("message")).get("model") != _SYNTHETIC:
+                    contents.note_reply(record, self.files_within)
+            case "api-request-shape" if contents:
+                contents.note_shape(record)
             case "user":
+                if contents:
+                    contents.note_user_row(record)
                 self._user_row(record)
             case "progress":
                 self._progress(record, mapping(record.get("data")))
             case "attachment":
-                self._attachment(record, mapping(record.get("attachment")))
+                self._attachment(record, attachment := mapping(record.get("attachment")))
+                if contents:
+                    contents.note_attachment(record, attachment)
             case "system":
+                if contents and record.get("subtype") == "compact_boundary":
+                    contents.note_compaction(mapping(record.get("compactMetadata")))
+                elif contents and record.get("subtype") == "microcompact_boundary":
+                    contents.note_clearing(mapping(record.get("microcompactMetadata")))
                 self._notice(record)
+            case "custom-title" | "ai-title" if self._owner(record) == self.session:
+                if chosen := text(record.get("customTitle")):
+                    self.title, self.title_is_chosen = chosen, True
+                elif not self.title_is_chosen:
+                    self.title = text(record.get("aiTitle")) or self.title
             case "cost-state" if self.opened and not self.parent:
                 self._count(record)
 
@@ -120,6 +149,9 @@ class ClaudeCode(TranscriptParser):
         Replies(self.replies).note_user_row(record, is_prompt=is_prompt)
         if not self._is_own(record):
             return
+        if "gitBranch" in record and not self.parent:
+            branch = text(record["gitBranch"]) or ""
+            self.branch = "" if branch == _NO_BRANCH else branch
         if said is None:
             self.answered = False
         elif said.startswith(_INTERRUPTED):
@@ -150,7 +182,7 @@ class ClaudeCode(TranscriptParser):
         self._begin_turn(at)
         self.prompted_at, self.answered = "", False
 
-    def _reply(self, record: Json) -> None:
+    def _reply(self, record: Json, contents: Contents | None) -> None:
         message, replies = mapping(record.get("message")), Replies(self.replies)
         said = [message.get("id"), message.get("stop_reason"), message.get("usage")]
         if said == self.last_said and not self.origin and not replies.begins_another(record):
@@ -158,7 +190,7 @@ class ClaudeCode(TranscriptParser):
                 self.answered = _is_answer(message)
             return
         own = self._is_own(record)
-        if message.get("model") == "<synthetic>":
+        if message.get("model") == _SYNTHETIC:
             if own:
                 self.pause()
                 failed = record.get("isApiErrorMessage")
@@ -178,7 +210,10 @@ class ClaudeCode(TranscriptParser):
             self.after_unrecorded_call = call["request"]
         if call["request"] == self.after_unrecorded_call:
             call["lower_bound"] = True
+        if contents and call["request"] != self.contents.get("request"):
+            self.last_change = contents.take(call["request"], own=own)
         if call != self.last_call or len(calls) > 1:
+            calls[-1] = call | self.last_change if contents else call
             (self._request if own else self._copy)(record, calls, began)
         self.last_call, self.last_said = call, said
         if own:
@@ -258,7 +293,10 @@ class ClaudeCode(TranscriptParser):
             if has_counts(came.get("usage")):
                 key = text(came.get("requestId")) or required(record, "uuid")
                 model, at = self.model.removesuffix(LONG_CONTEXT) or None, self._time_of(record)
-                for call in calls_in(came["usage"], key, model):
+                calls = calls_in(came["usage"], key, model)
+                if attachment.get("source") == "compact":  # The context, and how to summarise it.
+                    calls[-1]["items"] = [item("baseline", part="injected")]
+                for call in calls:
                     self._spent(call | {"context": False}, at)
 
     def _notice(self, record: Json) -> None:

@@ -3,9 +3,10 @@
 from ullage.json_fields import Json, mappings, text, tokens
 from ullage.names import joined
 from ullage.sources.records.parser import paid_tier
+from ullage.wire import LONG_CONTEXT as LONG_CONTEXT
 from ullage.wire import MAX_COST, MAX_NAME_LENGTH
 
-LONG_CONTEXT = "[1m]"
+CACHE_LIVES = {"5m": 300, "1h": 3_600}
 
 _PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _PARTS = (*_PROMPT, "output_tokens")
@@ -93,6 +94,8 @@ def _priced(usage: Json, passes: list[Json]) -> Json:
         for_an_hour = max(for_an_hour, sum(map(_kept_an_hour, passes)))
     if for_an_hour:
         call["cache_write_1h"] = min(for_an_hour, call["cache_write"])
+    if briefly := _detail(usage, "cache_creation", "ephemeral_5m_input_tokens") or for_an_hour:
+        call["cache_life"] = CACHE_LIVES["1h" if for_an_hour >= briefly else "5m"]
     if searches := _detail(usage, "server_tool_use", "web_search_requests"):
         call["web_searches"] = searches
     if tier := paid_tier(usage.get("speed")) or paid_tier(usage.get("service_tier")):

@@ -20,12 +20,13 @@ from ullage.sources.otlp.attributes import (
 )
 from ullage.sources.otlp.calls import Call, Compaction
 from ullage.sources.otlp.records import Record
+from ullage.wire import LONG_CONTEXT
 
 SERVICES = re.compile(r"claude-code|gemini-cli|codex(_\w+|-tui|-app-server)?")
 """Their spans repeat their log events without sharing an id, so the general rules skip them."""
 COMPACTIONS = ("claude_code.compaction", "gemini_cli.chat_compression")
 GEMINI = "gemini-cli"
-LONG_CONTEXT, LONG_WINDOW = "[1m]", 1_000_000
+LONG_WINDOW = 1_000_000
 
 _LONG_ONLY_ON_REQUEST = re.compile(r"claude-(sonnet|opus)-4(-[0-6])?(-\d{8})?")
 _GEMINI_SUBAGENT_PROMPT = re.compile(r"(.*[^#])#\d+(-verify)?")

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ullage.sources.claude_code.transcript import AGENT
-from ullage.sources.otlp.agents import LONG_CONTEXT, LONG_WINDOW
+from ullage.sources.otlp.agents import LONG_WINDOW
 from ullage.sources.otlp.calls import Call, Compaction
-from ullage.wire import MAX_TOKENS
+from ullage.wire import LONG_CONTEXT, MAX_TOKENS
 
 
 class Reading(NamedTuple):

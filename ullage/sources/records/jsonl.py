@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from io import BufferedIOBase
+from itertools import count
 from pathlib import Path
 
 from ullage.json_fields import Json
@@ -15,16 +16,16 @@ from ullage.sources.records.lines import (
     is_compressed,
     opened,
     parse,
-    skip_line,
+    read_line,
 )
 from ullage.sources.records.parser import TranscriptParser
-from ullage.sources.records.store import Cursor, RecordFile, Store
+from ullage.sources.records.store import About, Cursor, RecordFile, Store
 
 SUFFIXES = (".jsonl", ".jsonl.record", COMPRESSED)
 MAX_LINE_BYTES = 128 * 1024 * 1024
 EVENTS_AT_ONCE = 500
 ABANDONED_AFTER_SECONDS = 30 * 60
-REVISION = 1
+REVISION = 2
 """Raise it when the parsers learn to find more, and watchers read each file once again."""
 
 _LINES_TO_RECOGNISE = 200
@@ -64,6 +65,20 @@ class JsonlCursor(Cursor):
         fields = asdict(self)
         return {"dialect": fields.pop("parser"), **fields}
 
+    def about(self, session: str) -> About:
+        parser = self.parser
+        if session != parser.session:
+            return About(parser.folder or None)
+        return About(parser.folder or None, parser.title or None, parser.branch or None)
+
+    def name_files(self) -> None:
+        self.parser.names_files = True
+
+    def look_for_names(self, path: Path) -> dict[str, str]:
+        parser = self.parser
+        parser.look_for_title(path)
+        return {parser.session: parser.latest} if parser.has_usage or parser.in_turn else {}
+
     def restate_turn(self) -> None:
         self.parser.restate_turn()
 
@@ -84,18 +99,18 @@ class JsonlCursor(Cursor):
 
     def read(self, path: Path, complain: Callable[[str], None]) -> Iterator[list[Json]]:
         parser, quiet = self.parser, time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
-        yesterday = _ago(24 * 3600)
+        yesterday = ago(24 * 3600)
         for _ in self._feed(path, complain, finished=quiet or is_compressed(path)):
-            yield _without_old_turns(parser.take_events(), yesterday)
+            yield without_old_turns(parser.take_events(), yesterday)
         parser.pause()
         # A file that was just copied looks fresh, however old its rows are.
         if quiet or parser.latest < yesterday:
             parser.abandon_turn()
-        settled = "" if self.followed and not quiet else _ago(ABANDONED_AFTER_SECONDS)
+        settled = "" if self.followed and not quiet else ago(ABANDONED_AFTER_SECONDS)
         if parser.lacks_usage(settled) and not self.named_as_lacking_usage:
             self.named_as_lacking_usage = True
             complain(f"{path}: it has replies but no token counts, so its usage is not counted")
-        yield _without_old_turns(parser.take_events(), yesterday)
+        yield without_old_turns(parser.take_events(), yesterday)
 
     def _feed(self, path: Path, complain: Callable[[str], None], finished: bool) -> Iterator[None]:
         """Gives the parser the lines after the cursor, and yields when it has enough events."""
@@ -115,16 +130,9 @@ class JsonlCursor(Cursor):
     def _feed_line(
         self, file: BufferedIOBase, path: Path, complain: Callable[[str], None], finished: bool
     ) -> bool:
-        line = file.readline(MAX_LINE_BYTES)
-        size, ended = len(line), line.endswith(b"\n")
-        records: list[Json] = []
-        problem: str | None
-        if size == MAX_LINE_BYTES and not ended:
-            size, ended = size + skip_line(file), True
-            problem = f"the line is longer than {MAX_LINE_BYTES >> 20} MiB"
-        else:
-            records, problem = parse(line)
-        if not line or (problem and not (ended or finished)):
+        line, size, ended, refusal = read_line(file, MAX_LINE_BYTES)
+        records, problem = ([], refusal) if refusal else parse(line)
+        if not size or (problem and not (ended or finished)):
             return False  # The rest is still being written.
 
         for record in records:
@@ -174,24 +182,30 @@ class JsonlStore(Store):
         return JsonlCursor(self._parser(**fields.pop("dialect")), **fields)
 
     def _recognises(self, file: BufferedIOBase) -> bool:
-        parser, looked_at = self._parser, 0
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b"")):
-            if number >= _LINES_TO_RECOGNISE and file.tell() - len(line) >= _BYTES_TO_RECOGNISE:
+        parser, passed, looked_at = self._parser, 0, 0
+        is_marked = has_records = False
+        for number in count():
+            if number >= _LINES_TO_RECOGNISE and passed >= _BYTES_TO_RECOGNISE:
                 break
-            if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n") and b"{" in line[:8]:
-                skip_line(file)
-            elif parser.marker in line and any(map(parser.recognises, parse(line)[0])):
+            line = read_line(file, MAX_LINE_BYTES)
+            passed += line.size
+            if line.refusal and b"{" in line.text[:8]:
+                is_marked |= parser.marker in line.text
+            elif parser.marker in line.text and any(map(parser.recognises, parse(line.text)[0])):
                 return True
-            elif (looked_at := looked_at + len(line)) >= 2 * MAX_LINE_BYTES:
+            elif not line.size or (looked_at := looked_at + line.size) >= 2 * MAX_LINE_BYTES:
                 break
-        return False
+            else:
+                has_records = True
+        # With nothing else to go by, it is read so that its refused lines are reported.
+        return is_marked and not has_records
 
 
-def _ago(seconds: float) -> str:
+def ago(seconds: float) -> str:
     return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()
 
 
-def _without_old_turns(events: list[Json], before: str) -> list[Json]:
+def without_old_turns(events: list[Json], before: str) -> list[Json]:
     """Of turns long past, only the last still says anything of the session."""
     past = [event for event in events if event["type"] == "state" and event["at"] < before]
     surplus = set(map(id, past[:-2]))

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
+from typing import NamedTuple
 
 from ullage.json_fields import Json
+from ullage.json_size import CHUNK_BYTES, TooLarge, chunks_of, shortened
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -16,6 +18,9 @@ else:
     from backports import zstd
 
 COMPRESSED = ".jsonl.zst"
+PARSED_WHOLE_BYTES = 2 * 1024 * 1024
+MAX_LINE_VALUES = 1_000_000
+MAX_KEPT_BYTES = 24 * 1024 * 1024
 
 _BUFFER_BYTES = 1024 * 1024
 # A crash can leave NUL bytes, and joining two files a byte order mark.
@@ -47,13 +52,39 @@ def opened(path: Path) -> Iterator[BufferedIOBase]:
             raise Damaged(errno.EBADMSG, f"the compressed file is damaged ({error})") from None
 
 
-def skip_line(file: BufferedIOBase) -> int:
-    skipped = 0
-    while rest := file.readline(_BUFFER_BYTES):
-        skipped += len(rest)
-        if rest.endswith(b"\n"):
-            break
-    return skipped
+class Line(NamedTuple):
+    text: bytes
+    """Of a long line, without the ends of its long strings. Only its start if it is refused."""
+    size: int
+    ended: bool
+    refusal: str | None = None
+
+
+def read_line(file: BufferedIOBase, max_bytes: int) -> Line:
+    """Takes little memory, however long the line is and whatever it holds."""
+    head = file.readline(first := min(PARSED_WHOLE_BYTES, max_bytes))
+    size, ended = len(head), head.endswith(b"\n")
+    if ended or size < first:
+        return Line(head, size, ended)
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal size, ended
+        yield from chunks_of(head)
+        while not ended and size <= max_bytes and (chunk := file.readline(CHUNK_BYTES)):
+            size, ended = size + len(chunk), chunk.endswith(b"\n")
+            yield chunk
+
+    text, refusal = head, None
+    try:
+        text = bytes(shortened(chunks(), max_values=MAX_LINE_VALUES, max_bytes=MAX_KEPT_BYTES))
+    except TooLarge as error:
+        refusal = f"the line {error}"
+    if refusal or size > max_bytes:
+        while not ended and (chunk := file.readline(_BUFFER_BYTES)):
+            size, ended = size + len(chunk), chunk.endswith(b"\n")
+    if size > max_bytes:
+        text, refusal = head, f"the line is longer than {max_bytes >> 20} MiB"
+    return Line(text, size, ended, refusal)
 
 
 def parse(line: bytes) -> tuple[list[Json], str | None]:

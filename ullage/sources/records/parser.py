@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import ClassVar
 
 from ullage.json_fields import Json, text
@@ -40,6 +41,13 @@ class TranscriptParser(ABC):
     """When the model first replied, in a file that has shown no usage yet."""
     usage_is_due: bool = field(default=False, kw_only=True)
     """That reply is over, so its usage should have been written."""
+    # For `About`, and in no event.
+    folder: str = field(default="", kw_only=True)
+    title: str = field(default="", kw_only=True)
+    branch: str = field(default="", kw_only=True)
+    names_files: bool = field(default=False, kw_only=True)
+    contents: Json = field(default_factory=dict, kw_only=True)
+    """What has entered the context since the last request."""
 
     @staticmethod
     @abstractmethod
@@ -49,9 +57,17 @@ class TranscriptParser(ABC):
     def feed(self, record: Json) -> None:
         """Raises `ValueError` for a record that should be read and cannot be."""
 
+    @property
+    def files_within(self) -> str | None:
+        """The project's folder, if items are to name their files."""
+        return self.folder if self.names_files else None
+
     def take_events(self) -> list[Json]:
         events, self.events = self.events, []
         return events
+
+    def look_for_title(self, path: Path) -> None:  # noqa: B027
+        """For an agent that keeps it outside the transcript."""
 
     def pause(self) -> None:  # noqa: B027
         """Called at the end of the file, which may still grow."""
@@ -108,7 +124,9 @@ class TranscriptParser(ABC):
     def _restore(self, owner: str, call: Json, at: str) -> None:
         """Another session's request, which counts only if its own file is missing."""
         last = self.events[-1] if self.events else {}
-        if last.get("session") != owner or not 0 < len(last.get("requests", ())) < COPIES_PER_EVENT:
+        copies = last.get("requests", ())
+        load = len(copies) + sum(len(copy.get("items", ())) for copy in copies)
+        if last.get("session") != owner or not 0 < load < COPIES_PER_EVENT:
             self._emit("aggregate", at, owner, requests=[])
         self.events[-1]["requests"].append({**call, "at": at})
         self.events[-1]["at"] = max(self.events[-1]["at"], at)

@@ -26,6 +26,15 @@ class RecordFile(NamedTuple):
         return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, present)]
 
 
+class About(NamedTuple):
+    """What the records say of a session in words. It is kept out of the events."""
+
+    folder: str | None = None
+    """The whole path, by which a project is excluded. It is never sent."""
+    title: str | None = None
+    branch: str | None = None
+
+
 class Cursor(ABC):
     """How far one file has been read, with whatever is needed to go on from there."""
 
@@ -43,6 +52,18 @@ class Cursor(ABC):
     @abstractmethod
     def dump(self) -> Json:
         """As `Store.load` takes it, in this release and every later one."""
+
+    def about(self, session: str) -> About:
+        """For a session in the events that `read` has just yielded."""
+        return About()
+
+    def name_files(self) -> None:  # noqa: B027
+        """Have the items in the next events name the files that tools read and wrote."""
+
+    def look_for_names(self, path: Path) -> dict[str, str]:
+        """Before titles are sent. Gives each session that may be renamed with no event, and when
+        it was last heard from."""
+        return {}
 
     def still_holds(self, path: Path) -> bool:
         """False once the file has been cut or replaced, and must be read from its start."""

@@ -1,0 +1,163 @@
+"""A session's window over time, worked out when asked from the items stored with its requests."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from sessions_app.core import stored_contents
+from sessions_app.core.composition import Step, Window
+from sessions_app.core.stored_contents import Change, Listed
+from sessions_app.ledger.family import fork_points
+from sessions_app.models import Compaction, Request, Session
+from ullage.events import UsageUpdate
+from ullage.wire import OF_A_REPLY, UNKNOWN_REQUEST
+
+MOST_ORIGINS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """A step of the window. Its number is its place in `Timeline.moments`, from 1."""
+
+    at: datetime
+    step: Step
+    request: Request | None
+    """None for a reading."""
+    is_own: bool
+
+
+class Timeline:
+    """With the requests that the session inherited, since they are in its window too."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        rows = _in_context(session.requests.all())
+        moments = [_of_request(row, session) for row in [*_inherited(session, rows), *rows]]
+        holders = {session.pk, *(m.request.session_id for m in moments if m.request)}
+        falls = Compaction.objects.filter(session__in=holders).order_by("at")
+        found = list(falls.values_list("at", "inferred", "session"))
+        self._falls = [at for at, _, _ in found]
+        self._compactions = [at for at, inferred, _ in found if not inferred]
+        self._own_falls = [(at, inferred) for at, inferred, pk in found if pk == session.pk]
+        self.requests = self._marked(moments)
+        readings = [] if any(row.contents for row in rows) else _readings(session)
+        self.moments = self._marked(readings) or self.requests
+
+    def walk(self) -> Iterator[tuple[Moment, Window]]:
+        """The one window, each time as the input of that moment. At the end it has the reply."""
+        window = Window()
+        for moment in self.moments:
+            window.enter(moment.step)
+            yield moment, window
+            window.reply()
+
+    def fell_between(self, after: datetime, until: datetime) -> bool:
+        """Whether the context was compacted, or looked so."""
+        return bisect_right(self._falls, until) > bisect_right(self._falls, after)
+
+    def compacted_between(self, since: datetime, until: datetime | None = None) -> bool:
+        return any(since <= at <= (until or at) for at, inferred in self._own_falls if not inferred)
+
+    def changed_since(self, at: datetime) -> bool:
+        """Whether it has been compacted, or given another model."""
+        switches = self._session.events.filter(mark="switch", at__gt=at)
+        return any(fell > at for fell, _ in self._own_falls) or switches.exists()
+
+    def at_request(self, key: str) -> Window | None:
+        """The input of that request, or None if the session neither made nor inherited it."""
+        for moment, window in self.walk():
+            if key in moment.step.ids:
+                return window
+        aside = self._session.requests.filter(_named(key)).first()
+        return self._beside(aside) if aside else None
+
+    def _beside(self, row: Request) -> Window:
+        """A call that leaves the context alone. One with items, as to compact, has read it."""
+        window, earlier = Window(), [m for m in self.moments if row.contents and m.at <= row.at]
+        following = self.moments[len(earlier) : len(earlier) + 1]
+        kept = [i for m in following if m.step.contents.afresh for i in m.step.contents.items or ()]
+        for moment in earlier:
+            window.enter(moment.step)
+            # A last reply that the compaction keeps is not given to the call that summarises.
+            if moment is not earlier[-1] or not any(i.category in OF_A_REPLY for i in kept):
+                window.reply()
+        window.enter(replace(_of_request(row, self._session).step, is_last_before_compaction=True))
+        return window
+
+    def _marked(self, moments: list[Moment]) -> list[Moment]:
+        for place in range(1, len(moments)):
+            before, moment = moments[place - 1], moments[place]
+            change = moment.step.contents
+            reported = bisect_right(self._compactions, moment.at)
+            has_fallen = moment.step.input < before.step.input
+            if has_fallen and reported > bisect_right(self._compactions, before.at):
+                items = change.items or []
+                if not any(item.category == "summary" for item in items):
+                    items = [Listed(category="summary"), *items]
+                change = change._replace(afresh=True, items=None if change.items is None else items)
+                moments[place] = replace(moment, step=replace(moment.step, contents=change))
+            if change.afresh:
+                step = replace(before.step, is_last_before_compaction=True)
+                moments[place - 1] = replace(before, step=step)
+        if moments and moments[0].is_own and self._session.forked_from_id:
+            first = moments[0].step
+            change = first.contents._replace(follows=first.contents.follows or UNKNOWN_REQUEST)
+            moments[0] = replace(moments[0], step=replace(first, contents=change))
+        return moments
+
+
+def _named(key: str) -> Q:
+    return Q(key=key) | (Q(second_key=key) & ~Q(second_key=""))
+
+
+def _in_context(rows: QuerySet[Request]) -> list[Request]:
+    return list(rows.filter(context=True).order_by("at", "position"))
+
+
+def _inherited(session: Session, own: list[Request]) -> list[Request]:
+    """By the request that each first one follows or, where none is named, by the fork points."""
+    rows: list[Request] = []
+    seen, first = {session.pk}, own[0] if own else None
+    while len(seen) < MOST_ORIGINS:
+        follows = first and stored_contents.loaded(first.contents).follows
+        theirs = Request.objects.filter(user=session.user_id).exclude(session__in=seen)
+        if follows and (last := theirs.filter(_named(follows)).select_related("session").first()):
+            session = last.session
+            wanted = Q(at__lt=last.at) | Q(at=last.at, position__lte=last.position)
+        elif (fork := next(fork_points(session), None)) and fork[1].pk not in seen:
+            session, wanted = fork[1], fork[2].requests
+        else:
+            break
+        seen.add(session.pk)
+        rows[:0] = earlier = _in_context(session.requests.filter(wanted))
+        first = earlier[0] if earlier else None
+    return rows
+
+
+def _of_request(row: Request, session: Session) -> Moment:
+    # Where the counts add up several passes, only the fill says how large the window was.
+    output = min(row.output, row.fill or row.output)
+    step = Step(
+        input=row.fill - output if row.fill else row.input,
+        contents=stored_contents.loaded(row.contents),
+        output=output,
+        reasoning=row.reasoning,
+        output_is_final=not row.lower_bound,
+        model=row.model,
+        ids=(row.key, row.second_key) if row.second_key else (row.key,),
+    )
+    return Moment(row.at, step, row, row.session_id == session.pk)
+
+
+def _readings(session: Session) -> list[Moment]:
+    """Those with items, as from the ACP tap, which sees no requests."""
+    described = session.events.filter(type="usage_update", data__contains='"items":')
+    moments = []
+    for at, data in described.order_by("at", "pk").values_list("at", "data"):
+        reading = UsageUpdate.model_validate_json(data)
+        change: Change = stored_contents.loaded(stored_contents.dumped(reading))
+        moments.append(Moment(at, Step(reading.used, change, output_is_final=False), None, True))
+    return moments

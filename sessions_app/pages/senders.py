@@ -1,0 +1,45 @@
+"""What the board tells a user of their machines that cannot report."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from sessions_app.models import Scope, Token, Watcher
+from sessions_app.models.sessions import RECENT
+from sessions_app.pages.base import Fragment
+
+MISSED_FOR = timedelta(days=7)
+MOST_SHOWN = 3
+"""Of each kind, newest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Troubles:
+    watchers: list[Watcher]
+    tokens: list[Token]
+
+    @classmethod
+    def of(cls, user_id: int | None) -> "Troubles":
+        if user_id is None:
+            return cls([], [])
+        now = timezone.now()
+        # One whose token was revoked is either retired, or shown as refused.
+        watchers = Watcher.objects.filter(
+            user=user_id, missing=True, heard_at__gt=now - MISSED_FOR, token__revoked_at=None
+        )
+        tokens = Token.objects.filter(
+            user=user_id, refused_at__gt=now - RECENT, refusal_dismissed=False
+        )
+        # One that was copied wrongly is no trouble once it has got through.
+        tokens = tokens.exclude(
+            revoked_at=None, scope__in=[Scope.INGEST, Scope.ADMIN], last_event_at__isnull=False
+        )
+        return cls(
+            list(watchers.order_by("-heard_at", "pk")[:MOST_SHOWN]),
+            list(tokens.order_by("-pk")[:MOST_SHOWN]),
+        )
+
+    def fragment(self) -> Fragment:
+        return Fragment(render_to_string("board/_troubles.html", {"troubles": self}))

@@ -1,0 +1,167 @@
+"""Somebody works in the real Claude Code or Codex, and watches the board."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from sessions_app.pages.telemetry import recipes
+from tests.support import eventually
+from tests.support.real_agents import ENTER, ESCAPE, Machine
+from tests.support.scripted_model import OUTPUT, ScriptedModel
+
+pytestmark = pytest.mark.timeout(400)
+
+UNTIL_LET_GO = "touch started; until [ -e go ]; do sleep 0.1; done"
+OPTIONS = [{"label": wood, "description": wood} for wood in ("Oak", "Steel")]
+QUESTION = {"question": "Which barrel?", "header": "Barrel", "options": OPTIONS}
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+        model.shutdown()
+
+
+@pytest.fixture
+def machine(unstarted_server, model):
+    yield (machine := Machine(unstarted_server.folder, model))
+    for terminal in machine.terminals:
+        print(terminal.text)  # Shown if the test has failed.
+        terminal.kill()
+
+
+@pytest.fixture
+def server(unstarted_server, machine):
+    return unstarted_server.start("--watch")
+
+
+@pytest.fixture
+def board_says(page):
+    def check(pattern):
+        row = page.locator("#list tbody tr:not(.is-closed) .doing")
+        expect(row).to_have_text(re.compile(rf"^\s*{pattern}"), timeout=30_000)
+
+    return check
+
+
+def set_up(server):
+    result = server.run("setup", "--yes", "--no-service")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def states(api):
+    return sorted(session["state"] for session in api.get("/sessions")["items"])
+
+
+def assert_exact(server, api, model):
+    def counted():
+        total = api.get("/usage")["total"]
+        return total["input"], total["output"]
+
+    eventually(lambda: counted()[0] >= sum(model.served))
+    assert counted() == (sum(model.served), OUTPUT * len(model.served))
+    server.assert_exact()
+
+
+@pytest.mark.parametrize("sources", ["the watcher alone", "every source at once"])
+def test_claude_code(server, api, machine, model, board_says, sources):
+    if has_hooks := sources == "every source at once":
+        machine.claude_settings.write_text(recipes(server.url, api.token)["claude_code"])
+        set_up(server)
+    claude = machine.claude()
+    board_says("idle")
+
+    claude.enter("Rack the wine")
+    board_says("working")
+    model.answer(10_000, tool=("Bash", {"command": UNTIL_LET_GO}))
+    board_says("waiting permission: Bash")
+    claude.choose("1", "Do you want")
+    board_says("working")  # No hook fires until the command ends.
+    (machine.project / "go").touch()
+    model.answer(
+        11_000, tool=("AskUserQuestion", {"questions": [QUESTION | {"multiSelect": False}]})
+    )
+    board_says("waiting question")
+    claude.choose(ENTER, "enter to select")
+    board_says("working")
+    model.answer(12_000)
+    board_says("idle finished")
+    if has_hooks:
+        claude.shows(r"6% 12\.01K / 200K")
+        assert api.get("/sessions")["items"][0]["limit"]["origin"] == "agent"
+
+    claude.enter("Bottle it")
+    model.answer(13_000, tool=("Bash", {"command": "touch bottle"}))
+    board_says("waiting permission: Bash")
+    claude.choose(ESCAPE, "Do you want")
+    board_says("idle")
+
+    claude.enter("Label it")
+    model.answer(fails=True)
+    board_says("failed")
+    model.is_down = False
+
+    claude.enter("/compact")
+    board_says("working compacting")
+    model.answer(14_000, "<summary>The wine is racked.</summary>")
+    board_says("idle")
+
+    claude.enter("/clear")
+    eventually(lambda: states(api) == ["closed", "idle"])
+    claude.enter("Open a bottle")
+    model.answer(15_000, tool=("Bash", {"command": "touch glass"}))
+    board_says("waiting permission: Bash")
+    assert_exact(server, api, model)
+    claude.kill()
+    eventually(lambda: states(api) == ["closed", "closed"])
+    assert_exact(server, api, model)
+
+
+def test_codex(server, api, machine, model, board_says):
+    def asks_to_run(command):
+        call = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"}
+        return "exec", f"text(await tools.exec_command({json.dumps(call)}))"
+
+    with machine.codex_settings.open("a") as settings:
+        settings.write(recipes(server.url, api.token)["codex"])
+    set_up(server)
+    codex = machine.codex("--no-daemon")
+
+    codex.enter("Rack the wine")
+    board_says("working")
+    model.answer(10_000, tool=asks_to_run(UNTIL_LET_GO))
+    board_says("waiting permission: Bash")
+    codex.choose("y", "Would you like")
+    board_says("working")  # No hook fires until the command ends.
+    (machine.project / "go").touch()
+    model.answer(11_000)
+    board_says("idle finished")
+
+    codex.enter("Bottle it")
+    model.answer(12_000, tool=asks_to_run("touch bottle"))
+    board_says("waiting permission: Bash")
+    codex.choose(ESCAPE, "Would you like")
+    board_says("idle")
+
+    codex.enter("Label it")
+    model.answer(fails=True)
+    board_says("failed")  # No hook fires for this either.
+    model.is_down = False
+
+    codex.enter("/compact")
+    board_says("working compacting")
+    model.answer(13_000, "The wine is racked.")
+    board_says("idle")
+    codex.enter("/exit")
+    eventually(lambda: states(api) == ["closed"])
+
+    codex = machine.codex("--no-daemon", "resume", "--last")
+    codex.enter("Open a bottle")
+    model.answer(14_000, tool=asks_to_run("touch glass"))
+    board_says("waiting permission: Bash")
+    codex.kill()
+    eventually(lambda: states(api) == ["closed"])
+    assert_exact(server, api, model)

@@ -1,0 +1,72 @@
+"""Reporting from a command that an agent waits for, such as a hook or its status line.
+
+A child process does the posting, since the agent goes on only once the command has ended.
+"""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from ullage.json_fields import Json
+
+PATIENCE_SECONDS = 0.25
+CHILD_SECONDS = 5.0
+
+
+def report(events: Sequence[Json], *, wait: bool = True) -> None:
+    """Waits for the server's answer for at most `PATIENCE_SECONDS`. Nothing is spooled."""
+    import subprocess
+
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        flags = 0
+    with suppress(OSError):
+        child = subprocess.Popen(
+            # `-P` keeps the files of the agent's project from being imported.
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=flags,
+        )
+        assert child.stdin
+        with child.stdin:
+            child.stdin.write(json.dumps(events).encode())
+        _for_at_most(PATIENCE_SECONDS if wait else 0, child.wait)
+
+
+def _for_at_most(seconds: float, work: Callable[[], object]) -> None:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(seconds)
+
+
+def _post(events: Sequence[Json]) -> None:
+    """Not over a socket, whose end would mark a session in mid-turn as disconnected."""
+    from urllib.error import HTTPError
+    from urllib.request import ProxyHandler, Request, build_opener  # Loads faster than httpx.
+
+    from ullage.client import health
+    from ullage.client.home import configured_server, default_source
+    from ullage.client.loopback import is_loopback
+
+    address = configured_server()
+    body = json.dumps({"source": default_source(), "events": events}).encode()
+    request = Request(f"{address.url.rstrip('/')}/api/v1/events", body)
+    request.add_unredirected_header("Authorization", f"Bearer {address.token}")
+    proxies = ProxyHandler({} if is_loopback(address.url) else None)
+    try:
+        build_opener(proxies).open(request).close()
+    except HTTPError as error:
+        health.note_answer(error.code)
+    else:
+        health.note_answer(200)
+
+
+if __name__ == "__main__":
+    given = json.loads(sys.stdin.buffer.read())
+    _for_at_most(CHILD_SECONDS, lambda: _post(given))
