@@ -9,6 +9,7 @@ from sessions_app.live.consumers import (
     BoardSocket,
     ConnectSocket,
     ConsoleSocket,
+    QuotasSocket,
     SessionSocket,
 )
 from sessions_app.sockets import NoSuchSocket
@@ -18,6 +19,8 @@ _ROUTES: dict[str, Any] = {
     "ws/acp": AcpSocket,
     "ws/board": BoardSocket,
     "ws/sessions/<int:pk>": SessionSocket,
+    "ws/quotas/<int:pk>": QuotasSocket,
+    "ws/quotas/<int:pk>/<int:window>": QuotasSocket,
     "ws/alerts": AlertsSocket,
     "ws/connect": ConnectSocket,
     "ws/connect/<int:pk>": ConnectSocket,

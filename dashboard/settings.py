@@ -136,7 +136,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["sessions_app.templatetags.ullage"],
+            "builtins": ["sessions_app.templatetags.ullage", "sessions_app.templatetags.quotas"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -1,10 +1,11 @@
 // Shows times in the viewer's zone and keeps ages current, so the server need not re-render them.
 (() => {
   const STALE_MS = 10 * 60 * 1000;
+  const NEAR_MS = 3 * 86400 * 1000; // Within it, a weekday's name can mean only one day.
   const minute = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
   const date = { day: "numeric", month: "short" };
   const formats = Object.fromEntries(
-    Object.entries({ minute, date, second: { ...minute, second: "2-digit" }, both: { ...date, ...minute } })
+    Object.entries({ minute, date, second: { ...minute, second: "2-digit" }, both: { ...date, ...minute }, weekday: { weekday: "short", ...minute } })
       .map(([name, options]) => [name, new Intl.DateTimeFormat(undefined, options)]),
   );
 
@@ -19,6 +20,7 @@
   function text(moment, style) {
     if (style === "age") return age(moment);
     const today = moment.toDateString() === new Date().toDateString();
+    if (style === "near") return formats[today ? "minute" : Math.abs(moment - Date.now()) < NEAR_MS ? "weekday" : "both"].format(moment);
     return formats[style === "moment" ? (today ? "second" : "both") : style].format(moment);
   }
 

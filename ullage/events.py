@@ -246,6 +246,8 @@ class Open(_Settings):
     """Where the agent's running cost starts, as after a resume or a fork. It is not spent now."""
     routine: StrictBool = False
     """It is sent at every refresh, so one just after an `exit` signal is no resume."""
+    account: Name | None = None
+    """The label of the account whose quotas it uses."""
 
 
 class Configure(_Settings):
@@ -309,6 +311,10 @@ class State(_Event):
     """The name of the tool that it is waiting to use."""
     lasting: StrictBool = False
     """The run is paused and can be resumed by another process, so the wait outlives its sender."""
+    out_of_quota: StrictBool = False
+    """The turn failed because the plan's allowance is used up."""
+    resets_at: Timestamp | None = None
+    """When that allowance returns."""
 
 
 class Signal(_Event):
@@ -334,6 +340,7 @@ class Signal(_Event):
     provider: Name | None = None
     model: Name | None = None
     agent_size: Window | None = None
+    out_of_quota: StrictBool = False
 
 
 class Compaction(_Event):
@@ -347,6 +354,37 @@ class Close(_Event):
     type: Literal["close"] = "close"
 
 
+class QuotaWindow(_Frozen):
+    minutes: Annotated[int, Field(strict=True, ge=1, le=wire.MAX_QUOTA_MINUTES)]
+    used_percent: Annotated[float, Field(strict=True, ge=0, le=wire.MAX_QUOTA_PERCENT)]
+    resets_at: Timestamp
+    scope: Name | None = None
+    """What it covers, if not all that the account does."""
+    scope_name: Name | None = None
+    """What people call that."""
+
+
+def _window_or_problem(given: object) -> QuotaWindow | str:
+    try:
+        return QuotaWindow.model_validate(given)
+    except ValidationError as error:
+        return describe(error)
+
+
+class Quota(_Event):
+    """How much of a plan's allowances is used. They belong to an account, not to the session."""
+
+    type: Literal["quota"] = "quota"
+    session: Annotated[Name, BeforeValidator(lambda name: "" if name is None else name)] = ""
+    provider: Identifier
+    account: Name | None = None
+    windows: Annotated[
+        list[Annotated[QuotaWindow | str, BeforeValidator(_window_or_problem)]],
+        Field(max_length=wire.MAX_QUOTA_WINDOWS),
+    ]
+    """In place of a bad window stands what is wrong with it, so that it costs only itself."""
+
+
 Event = (
     Open
     | Configure
@@ -358,6 +396,7 @@ Event = (
     | Close
     | CostUpdate
     | Signal
+    | Quota
 )
 
 TYPES: tuple[str, ...] = tuple(kind.model_fields["type"].default for kind in get_args(Event))

@@ -81,9 +81,15 @@ def money(amount: Decimal, currency: str) -> str:
     return f"${text}" if currency == "USD" else f"{text} {currency}"
 
 
-def state_labels(state: str, outcome: str | None, *, budget_spent: bool) -> list[str]:
-    """The state and what else is amiss. Why a session has stopped says more than `idle`."""
-    labels = ["failed"] if outcome == "failed" and state in ("idle", "closed") else []
+def state_labels(
+    state: str, outcome: str | None, *, budget_spent: bool, quota_is_back: bool | None = None
+) -> list[str]:
+    """The state and what else is amiss. Why a session has stopped says more than `idle`.
+
+    `quota_is_back` is None unless its quota stopped it.
+    """
+    failure = {None: "failed", False: "out of quota", True: "quota is back"}[quota_is_back]
+    labels = [failure] if outcome == "failed" and state in ("idle", "closed") else []
     if budget_spent and state != "closed":
         labels.append("budget spent")
     return labels if labels and state == "idle" else [state, *labels]

@@ -23,6 +23,10 @@ OF_A_REPLY = ("assistant", "reasoning", "tool_calls")
 UNKNOWN_REQUEST = "?"
 """For `follows`, where the context goes on from something that the sender has not seen."""
 MAX_CACHE_LIFE = 7 * 86_400
+MAX_QUOTA_WINDOWS = 16
+MAX_QUOTA_MINUTES = 366 * 1_440
+MAX_QUOTA_PERCENT = 1_000
+"""A limit on spending can be overshot."""
 MAX_NAME_LENGTH = 255
 MAX_TITLE_LENGTH = 500
 MAX_METADATA_BYTES = 16 * 1024

@@ -5,14 +5,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from sessions_app.api import board, budgets, composition, limits, sessions, usage
+from sessions_app.api import board, budgets, composition, limits, quotas, sessions, usage
 from sessions_app.db.errors import Unavailable
 from sessions_app.ingest import http
 from sessions_app.ingest.auth import NO_TOKEN
 
 # The interactive docs would load their scripts from a CDN.
 api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
-for module in (http, sessions, composition, board, usage, budgets, limits):
+for module in (http, sessions, composition, board, usage, budgets, limits, quotas):
     api.add_router("", module.router)
 
 

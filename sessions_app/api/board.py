@@ -9,13 +9,13 @@ from ninja import Router
 from pydantic import BaseModel
 
 from sessions_app.api import auth
+from sessions_app.api.quotas import GaugeOut
 from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
 from sessions_app.ingest.auth import INGEST, token_of
 from sessions_app.ledger.doubles import suspected_double
-from sessions_app.ledger.family import Subagents
-from sessions_app.models import Session
-from sessions_app.models.twins import short_ids
+from sessions_app.ledger.quotas.gauges import in_use
+from sessions_app.models import Quota, Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages.board import Board, Filters
 from sessions_app.pages.board_family import spent_budgets
@@ -52,14 +52,16 @@ class BoardOut(BaseModel):
     """The caller's sources whose watcher has stopped reporting."""
     refused_tokens: list[str] = []
     """The names of the caller's tokens with which something tries in vain to report."""
+    quotas: list[GaugeOut] = []
+    """The caller's own."""
 
     @classmethod
     def of(cls, viewer: Viewer, zone: str, user_id: int | None = None) -> "BoardOut":
         board = Board(viewer, Filters(), zone, user_id)
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
-        subagents, ids, troubles = Subagents(sessions), short_ids(sessions), Troubles.of(user_id)
-        items = [SessionOut.of(session, subagents, ids[session.pk]) for session in sessions]
+        items, troubles = SessionOut.listed(sessions), Troubles.of(user_id)
+        gauges = in_use(Quota.objects.filter(user=user_id or 0), timezone.now())
         for item, session in zip(items, sessions, strict=True):
             item.unseen = board.marks(session)
         today = board.today()
@@ -77,6 +79,7 @@ class BoardOut(BaseModel):
             budget_spent=[str(pk) for pk in spent_budgets(sessions)],
             stopped_watchers=[watcher.source for watcher in troubles.watchers],
             refused_tokens=[token.name for token in troubles.tokens],
+            quotas=[GaugeOut.of(gauge) for gauge in gauges],
         )
 
 

@@ -1,4 +1,4 @@
-"""`/metrics`. Senders choose most names, so only the model is a label, and only the first few."""
+"""`/metrics`. Senders choose most names, so the only ones in labels are of bounded number."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import get_args
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_GET
 from ninja.errors import HttpError
 from prometheus_client import CollectorRegistry, generate_latest
@@ -17,9 +18,10 @@ from sessions_app.api import auth, refusal
 from sessions_app.core.ledger import COUNT_NAMES
 from sessions_app.core.meter import SessionState
 from sessions_app.ingest.auth import require
+from sessions_app.ledger.quotas.gauges import in_use
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.limits.report import provider_reports
-from sessions_app.models import Alert, AlertKind, Delivery, Tally
+from sessions_app.models import Alert, AlertKind, Delivery, Quota, Tally
 from sessions_app.models.viewer import STAFF, Viewer
 from sessions_app.pages.board import Board, Filters
 from sessions_app.writing.writer import writer
@@ -47,6 +49,7 @@ class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _sessions()
         yield from _usage()
+        yield from _quotas()
         yield from _health()
 
 
@@ -89,6 +92,32 @@ def _usage() -> Iterator[Metric]:
     yield _gauge(
         "cost_usd", "Their cost.", "model", {m: float(n.costs["USD"]) for m, n in lines.items()}
     )
+
+
+def _quotas() -> Iterator[Metric]:
+    """After its reset a quota has no percentage, which is not zero."""
+    labels = ["user", "provider", "account", "minutes", "scope"]
+    meanings = {
+        "used_percent": "How much of a plan's allowance is used.",
+        "resets_timestamp_seconds": "When its window ends.",
+        "read_timestamp_seconds": "When it was last read.",
+        "runs_out_timestamp_seconds": "The early end of its forecast, if before the reset.",
+    }
+    families = [
+        GaugeMetricFamily(f"ullage_quota_{n}", m, labels=labels) for n, m in meanings.items()
+    ]
+    for gauge in in_use(Quota.objects.visible_to(STAFF), timezone.now()):
+        course, out = gauge.window.course, gauge.runs_out
+        values = (
+            gauge.used,
+            course.resets_at,
+            course.as_of,
+            out.earliest.timestamp() if out else None,
+        )
+        for family, value in zip(families, values, strict=True):
+            if value is not None:
+                family.add_metric([str(getattr(gauge.quota, name)) for name in labels], value)
+    yield from (family for family in families if family.samples)
 
 
 def _health() -> Iterator[Metric]:

@@ -4,6 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self
 
+from django.utils import timezone
 from pydantic import BaseModel, ConfigDict
 
 from sessions_app.core.compaction_point import PointOrigin
@@ -13,7 +14,9 @@ from sessions_app.core.ledger import Counts, dollars
 from sessions_app.core.meter import SessionState
 from sessions_app.ledger.budgets import Standing, standing
 from sessions_app.ledger.family import Subagents, inherited
+from sessions_app.ledger.quotas.stops import QuotaStop, stops_of
 from sessions_app.models import Correction, Event, Request, Session
+from sessions_app.models.twins import short_ids
 from sessions_app.pages.meter import Gauge
 from ullage.events import Reason
 
@@ -121,8 +124,11 @@ class SessionOut(BaseModel):
     project: str | None
     branch: str | None = None
     state: SessionState
-    reason: Reason | None = None
-    """What it is waiting for, or working at."""
+    reason: Reason | Literal["quota"] | None = None
+    """What it is waiting for or working at, or `quota` if that stopped its last turn."""
+    resets_at: datetime | None = None
+    """Of the quota that stopped it."""
+    quota_is_back: bool | None = None
     tool: str | None = None
     outcome: str | None
     turn_began_at: datetime | None = None
@@ -150,7 +156,19 @@ class SessionOut(BaseModel):
     updated_at: datetime
 
     @classmethod
-    def of(cls, session: Session, subagents: Subagents, short_id: str = "") -> Self:
+    def listed(cls, sessions: list[Session]) -> list[Self]:
+        subagents, ids = Subagents(sessions), short_ids(sessions)
+        stops = stops_of(sessions, timezone.now())
+        return [cls.of(one, subagents, ids[one.pk], stops.get(one.pk)) for one in sessions]
+
+    @classmethod
+    def of(
+        cls,
+        session: Session,
+        subagents: Subagents,
+        short_id: str = "",
+        stop: QuotaStop | None = None,
+    ) -> Self:
         meter, totals, gauge = session.meter, session.totals, Gauge.of(session)
         is_busy = meter.state in ("working", "waiting")
         return cls(
@@ -168,7 +186,9 @@ class SessionOut(BaseModel):
             state=meter.state,
             short_id=short_id or None,
             branch=meter.branch or None,
-            reason=meter.reason if is_busy else None,
+            reason="quota" if stop else meter.reason if is_busy else None,
+            resets_at=stop.resets_at if stop else None,
+            quota_is_back=stop.is_over if stop else None,
             tool=meter.tool or None if is_busy else None,
             outcome=meter.outcome,
             turn_began_at=meter.turn_began_at,

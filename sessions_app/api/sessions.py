@@ -11,10 +11,8 @@ from sessions_app.api.paging import Page, Paging
 from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
 from sessions_app.db.folding import fold
-from sessions_app.ledger.family import Subagents
 from sessions_app.models import Deletion, Session
 from sessions_app.models.sessions import SessionQuerySet
-from sessions_app.models.twins import short_ids
 from sessions_app.pages import deletions
 from sessions_app.writing import housekeeping
 from ullage.events import Name, Title
@@ -42,12 +40,12 @@ def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> dict[str,
         "model": query.model,
     }
     found = _visible(request).filter(**{name: value for name, value in wanted.items() if value})
-    return query.page(request, found.search(query.q), _present, newest_first=True)
+    return query.page(request, found.search(query.q), SessionOut.listed, newest_first=True)
 
 
 @router.get("/sessions/{id}", response=SessionOut)
 def get_session(request: HttpRequest, id: str) -> SessionOut:
-    return _present([find_session(request, id)])[0]
+    return SessionOut.listed([find_session(request, id)])[0]
 
 
 class Edits(Schema):
@@ -65,7 +63,7 @@ def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
         housekeeping.rename(pk, edits.title.strip())
     if edits.archived is not None:
         housekeeping.set_archived(pk, edits.archived)
-    return _present([find_session(request, id)])[0]
+    return SessionOut.listed([find_session(request, id)])[0]
 
 
 @router.delete("/sessions/{id}", auth=auth.MANAGE, response={204: None})
@@ -119,11 +117,6 @@ def list_requests(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[
     return paging.page(
         request, find_session(request, id).requests.all(), partial(map, RequestOut.of)
     )
-
-
-def _present(sessions: list[Session]) -> list[SessionOut]:
-    subagents, ids = Subagents(sessions), short_ids(sessions)
-    return [SessionOut.of(session, subagents, ids[session.pk]) for session in sessions]
 
 
 def find_session(request: HttpRequest, id: str) -> Session:

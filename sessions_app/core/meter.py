@@ -175,6 +175,12 @@ class Meter:
     signs: Signs | None = None
     """Once a hook or a watcher of its process has spoken, these decide its state."""
 
+    account: str = ""
+    """The label of the account whose quotas it uses."""
+    refused_at: datetime | None = None
+    """When the agent last said that its plan's allowance was used up."""
+    quota_resets_at: datetime | None = None
+
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""
         twin = object.__new__(Meter)
@@ -186,6 +192,16 @@ class Meter:
         if self.closed:
             return "closed"
         return "disconnected" if self.disconnected else self.activity
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome == "failed" and self.state in ("idle", "closed")
+
+    @property
+    def is_out_of_quota(self) -> bool:
+        """Whether the agent gave that as the cause of its last turn's failure."""
+        refused, began = self.refused_at, self.turn_began_at
+        return bool(self.has_failed and refused and refused >= (began or refused))
 
     @property
     def profile(self) -> Profile:

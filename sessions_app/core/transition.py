@@ -18,6 +18,7 @@ from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
 from sessions_app.core.meter import Compacted, Meter
 from sessions_app.core.ordering import CLOCK_TOLERANCE as CLOCK_TOLERANCE
 from sessions_app.core.ordering import is_older, newest
+from sessions_app.core.quotas.refusals import note_plan
 from sessions_app.core.server_events import (
     Correction,
     CostAmended,
@@ -39,6 +40,7 @@ def transition(
 ) -> tuple[Meter, list[Effect]]:
     """Raises `InvalidEvent` for an event that this meter cannot take."""
     draft = meter.copy()
+    note_plan(draft, event, now)
     if isinstance(event, events.Signal):
         return draft, signalled.take_signal(draft, event, now)
     if draft.signs:
@@ -69,8 +71,8 @@ def _apply(draft: Meter, event: Event | ServerEvent, now: datetime) -> list[Effe
         case FillCorrected():
             growth.correct(draft, event)
             effects = evidence.take_back(draft, event.summed_input, event.largest_prompt)
-        case events.Aggregate() | events.Signal():
-            pass  # One concerns the ledger alone, and the other never comes this far.
+        case events.Aggregate() | events.Quota() | events.Signal():
+            pass  # The first two move no meter, and the third never comes this far.
         case SenderVanished():
             draft.disconnected = draft.activity != "idle" and not draft.wait_lasts
         case events.Compaction():

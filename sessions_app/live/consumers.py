@@ -13,7 +13,7 @@ from django.http.request import split_domain_port, validate_host
 from sessions_app.background import repeat
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.live.hub import hub
-from sessions_app.models import Session
+from sessions_app.models import Quota, Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import zones
 from sessions_app.pages.alerts import AlertFeed, AlertsPage
@@ -21,6 +21,7 @@ from sessions_app.pages.base import LivePage
 from sessions_app.pages.board import Board
 from sessions_app.pages.connect import ConnectPage
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
+from sessions_app.pages.quotas import QuotasPage
 from sessions_app.pages.session import SessionPage
 from sessions_app.sockets import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORISED, Socket
 
@@ -118,6 +119,12 @@ class SessionSocket(ViewerSocket):
             Session.objects.visible_to(Viewer.of(user)).filter(pk=self.arguments["pk"]).first()
         )
         return SessionPage(visible.pk, visible.user_id) if visible else None
+
+
+class QuotasSocket(ViewerSocket):
+    def page_for(self, user: User) -> LivePage | None:
+        quota = Quota.objects.visible_to(Viewer.of(user)).filter(pk=self.arguments["pk"]).first()
+        return QuotasPage(quota.user_id, quota.pk, self.arguments.get("window")) if quota else None
 
 
 class AlertsSocket(ViewerSocket):

@@ -14,6 +14,7 @@ from sessions_app.models.limits import (
 )
 from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
+from sessions_app.models.quotas import Quota, QuotaReading, QuotaWindow
 from sessions_app.models.rejections import Rejection
 from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session, TrialWrite
 from sessions_app.models.tokens import Scope, Token
@@ -47,6 +48,9 @@ __all__ = [
     "Process",
     "Provider",
     "ProviderStatus",
+    "Quota",
+    "QuotaReading",
+    "QuotaWindow",
     "Rejection",
     "RememberedLimit",
     "Repricing",

@@ -12,6 +12,7 @@ class AlertKind(models.TextChoices):
     PROVIDER = "provider", "Provider failing"
     BUDGET = "budget", "Budget spent"
     CACHE = "cache", "Cache expiring"
+    QUOTA = "quota", "Plan's quota"
     TEST = "test", "Test"
 
 
@@ -47,6 +48,14 @@ class AlertRules(models.Model):
         blank=True,
         validators=[MinValueValidator(0)],
     )
+    quota_percent = models.PositiveSmallIntegerField(
+        "A plan's quota is used to, in percent",
+        default=80,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+    )
+    quota = models.BooleanField("A quota is running out, used up or back", default=True)
     disputed = models.BooleanField("A limit is disputed", default=True)
     provider = models.BooleanField("A provider's probes fail", default=True)
     budget = models.BooleanField("A budget is spent", default=True)
@@ -96,6 +105,8 @@ class Alert(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
+        if self.kind == AlertKind.QUOTA:
+            return f"{reverse('quotas')}?user={self.user_id}"
         if self.session_id:
             return reverse("session", args=[self.session_id])
         return (

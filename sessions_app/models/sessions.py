@@ -134,6 +134,7 @@ class Session(models.Model):
     cache_life = models.PositiveIntegerField(null=True, help_text="In seconds.")
     warm_cost = models.PositiveBigIntegerField(null=True, help_text="In 10⁻¹² dollars.")
     cold_cost = models.PositiveBigIntegerField(null=True, help_text="In 10⁻¹² dollars.")
+    quotas = models.JSONField(default=list, help_text="Those that it has reported, by id.")
 
     # Copies of the meter's fields, to filter and group by.
     state = models.CharField(max_length=20, default="idle", db_index=True)
@@ -143,6 +144,7 @@ class Session(models.Model):
     title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
     project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     branch = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    account = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     agent_size = models.PositiveIntegerField(null=True)
     fill = models.FloatField(null=True, help_text="Used over the limit.")
     disputed = models.BooleanField(default=False)
@@ -157,6 +159,7 @@ class Session(models.Model):
         "title",
         "project",
         "branch",
+        "account",
         "agent_size",
     )
 

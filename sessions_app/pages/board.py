@@ -9,8 +9,10 @@ from urllib.parse import urlencode
 from django.core.paginator import Page, Paginator
 from django.db.models import Case, Count, Exists, Max, OuterRef, Q, When
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from sessions_app.db.folding import fold
+from sessions_app.ledger.quotas.stops import stops_of
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
 from sessions_app.models.sessions import UNSEEN, SessionQuerySet
@@ -21,6 +23,7 @@ from sessions_app.pages.base import Fragment, ViewersPage
 from sessions_app.pages.board_family import Row, nested, parents_from, spent_budgets, upwards
 from sessions_app.pages.connect import connection_recipe
 from sessions_app.pages.meter import NEAR_LIMIT, Gauge
+from sessions_app.pages.quotas import board_gauges
 from sessions_app.pages.senders import Troubles
 from sessions_app.writing.changes import Changes
 from ullage.wire import MAX_NAME_LENGTH
@@ -100,7 +103,7 @@ class Board(ViewersPage):
     filters: Filters
     zone: str = "UTC"
     user_id: int | None = None
-    """Who is looking. Only they see their sessions' marks and their machines' troubles."""
+    """Who is looking. Only they see their sessions' marks, their quotas and their troubles."""
 
     @classmethod
     def for_viewer(
@@ -129,6 +132,7 @@ class Board(ViewersPage):
             "summary": self._summary(),
             "deletions": deleting,
             "troubles": Troubles.of(self.user_id).fragment(),
+            "quotas": board_gauges(self.user_id),
             "menus": self._menus(),
             "list": self._list(),
         }
@@ -202,6 +206,7 @@ class Board(ViewersPage):
         page, lines = self.lines()
         show_user = self.viewer.sees_everyone and len({session.user_id for session in page}) > 1
         stops = spent_budgets([session for session, _, _ in lines])
+        quota_stops = stops_of((session for session, _, _ in lines), timezone.now())
         ids = short_ids(session for session, _, _ in lines)
         rows = tuple(
             _row(
@@ -210,6 +215,7 @@ class Board(ViewersPage):
                 folded=folded,
                 owner=session.user.username if show_user else "",
                 stop=stops.get(session.pk),
+                quota_stop=quota_stops.get(session.pk),
                 short_id=ids[session.pk],
                 marked=self.marks(session),
             )

@@ -111,6 +111,8 @@ class AlertRulesForm(forms.ModelForm[AlertRules]):
             "waiting_seconds",
             "long_turn_seconds",
             "cold_cost",
+            "quota_percent",
+            "quota",
             "disputed",
             "provider",
             "budget",

@@ -3,9 +3,12 @@
 import json
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from sessions_app.core.ladder import Objection, Origin
 from sessions_app.ledger.analysis import analysis_of
 from sessions_app.ledger.findings import Sums
+from sessions_app.ledger.quotas.stops import stops_of
 from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
 from sessions_app.pages.base import Fragment, LivePage, render_parts
@@ -81,6 +84,7 @@ class SessionPage(LivePage):
             **usage,
             "family": [(relative, ids[relative.session.pk]) for relative in usage["family"]],
             "short_id": ids[session.pk],
+            "quota_stop": stops_of([session], timezone.now()).get(session.pk),
             "resume": Resume.of(session),
             "session": session,
             "meter": session.meter,

@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.meter import Meter
+from sessions_app.ledger.quotas.stops import QuotaStop
 from sessions_app.pages import text
 from sessions_app.pages.text import DASH
 from ullage import meter_text
@@ -54,8 +55,11 @@ agent_label = register.filter(meter_text.agent_label)
 
 
 @register.simple_tag
-def state_labels(meter: Meter, stop: str | None) -> list[str]:
-    return meter_text.state_labels(meter.state, meter.outcome, budget_spent=bool(stop))
+def state_labels(meter: Meter, stop: str | None, quota: QuotaStop | None = None) -> list[str]:
+    back = quota.is_over if quota else None
+    return meter_text.state_labels(
+        meter.state, meter.outcome, budget_spent=bool(stop), quota_is_back=back
+    )
 
 
 @register.filter
@@ -82,12 +86,12 @@ def reason_label(reason: str) -> str:
 @register.filter
 def ago(moment: datetime | None) -> SafeString | str:
     """The browser turns this into an age and keeps it current."""
-    return _time(moment, "age") if moment else DASH
+    return time_element(moment, "age") if moment else DASH
 
 
 @register.filter
 def clock(moment: datetime) -> SafeString:
-    return _time(moment, "moment")
+    return time_element(moment, "moment")
 
 
 @register.simple_tag(takes_context=True)
@@ -104,7 +108,7 @@ def is_demo() -> bool:
     return bool(settings.ULLAGE_DEMO)
 
 
-def _time(moment: datetime, style: str) -> SafeString:
+def time_element(moment: datetime, style: str) -> SafeString:
     return format_html(
         '<time datetime="{}" data-time="{}">{}</time>',
         moment.isoformat(),

@@ -16,11 +16,12 @@ from sessions_app.writing.handlers.base import Arrival
 from sessions_app.writing.history import History, HistoryRow, as_stored, key_of
 from sessions_app.writing.late_labels import LateLabels
 from sessions_app.writing.meters import MeterWriter
+from sessions_app.writing.quotas import QuotaWriter
 from sessions_app.writing.receipts import Receipts
 from sessions_app.writing.submissions import Revoked, Submission
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writers import Writers
-from ullage.events import Event, InvalidEvent
+from ullage.events import Event, InvalidEvent, Quota
 
 _TICK = timedelta(microseconds=1)
 
@@ -35,6 +36,7 @@ class EventApplier:
         self.writers = Writers(work.sessions, MeterWriter(work), ledger, self._history)
         self._labels = LateLabels(self.writers)
         self._admission = Admission(work, self.writers)
+        self._quotas = QuotaWriter(work)
         self._tokens: set[int] = set()
         self._receipts = Receipts(work)
         self._refused: set[int] = set()
@@ -53,7 +55,7 @@ class EventApplier:
         allowed = [one for one in submissions if one.sender.token.pk in self._tokens]
         first_seen: dict[SessionKey, datetime] = {}
         for one in allowed:
-            named: set[str] = set()
+            named = {""}  # A quota may name none.
             for event in one.events.values():
                 if event.session not in named:
                     named.add(event.session)
@@ -79,17 +81,15 @@ class EventApplier:
         for index, event in submission.events.items():
             tick += _TICK
             at = min(event.at or tick, submission.arrived_at)
-            if (admitted := self._admission.admit(event, at, submission)) is None:
-                continue
-            session, set_aside = admitted
-            for earlier in set_aside:
-                with suppress(InvalidEvent):
-                    self._apply(submission, session, *earlier)
+            session = self._admit(submission, event, at) if event.session else None
             try:
-                self._apply(submission, session, event, at)
-                self._work.sessions.unused.discard(session.id)
+                if isinstance(event, Quota):
+                    self._quotas.take(event, at, submission, session)
+                elif session:
+                    self._apply(submission, session, event, at)
+                    self._work.sessions.unused.discard(session.id)
             except InvalidEvent as error:
-                self._refused.add(session.id)
+                self._refused.update([session.id] if session else ())
                 rejected[index] = str(error)
         return rejected
 
@@ -101,6 +101,16 @@ class EventApplier:
         self._labels.save()
         self.writers.ledger.save()
         self.writers.meters.save()
+        self._quotas.save()
+
+    def _admit(self, submission: Submission, event: Event, at: datetime) -> Session | None:
+        if (admitted := self._admission.admit(event, at, submission)) is None:
+            return None
+        session, set_aside = admitted
+        for earlier in set_aside:
+            with suppress(InvalidEvent):
+                self._apply(submission, session, *earlier)
+        return session
 
     def _apply(self, submission: Submission, session: Session, event: Event, at: datetime) -> None:
         if self._history.holds(key := key_of(session, event)):

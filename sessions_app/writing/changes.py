@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sessions_app.core.meter import Meter
-from sessions_app.models import Session
+from sessions_app.models import Quota, Session
 
 NEWS = timedelta(minutes=15)
 """What happened longer ago is history, as in an import, and raises no alert or mark."""
@@ -27,6 +27,8 @@ class Changes:
     wants_probe: bool = False
     alerts: bool = False
 
-    # These two are emptied at the commit, since only the writer's thread may use its sessions.
+    # These three are emptied at the commit, since only the writer's thread may use its sessions.
     sessions: list[Session] = field(default_factory=list)
     steps: list[MeterStep] = field(default_factory=list)
+    quotas: list[Quota] = field(default_factory=list)
+    """Those whose present window has a new reading."""

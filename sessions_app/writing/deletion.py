@@ -6,6 +6,7 @@ tallies, so everything is exact between any two, and any process can take the ne
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -34,7 +35,10 @@ _HISTORY = (
     *(models.ToolUse, models.CacheMiss),
 )
 _SHOWN_OR_OBEYED = (models.Alert, models.Budget, models.LimitWait, models.WindowEvidence)
-_OF_USERS = (models.Alert, models.Trace, models.DeletedSession)
+_OF_USERS: dict[Any, str] = {
+    **dict.fromkeys((models.Alert, models.Trace, models.DeletedSession), "user"),
+    **dict.fromkeys((models.QuotaReading, models.QuotaWindow), "quota__user"),
+}
 
 
 def delete_session(pk: int) -> bool:
@@ -151,10 +155,10 @@ def _remove_sessions(ids: list[int], deletion: Deletion) -> int:
 
 
 def _remove_rows_of_user(deletion: Deletion) -> int:
-    for table in _OF_USERS if deletion.whole_user else ():
-        theirs = table.objects.filter(user=deletion.user_id).values_list("pk", flat=True)
+    for table, owner in _OF_USERS.items() if deletion.whole_user else ():
+        theirs = table.objects.filter(**{owner: deletion.user_id}).values_list("pk", flat=True)
         if removed := table.objects.filter(pk__in=theirs[:ROWS_PER_STEP]).delete()[0]:
-            return removed
+            return int(removed)
     return 0
 
 

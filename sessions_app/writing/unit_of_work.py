@@ -32,7 +32,7 @@ class UnitOfWork:
             listener(self)
         self.sessions.save()
         changes.users |= {session.user_id for session in self.sessions.changed().values()}
-        changes.sessions, changes.steps = [], []
+        changes.sessions, changes.steps, changes.quotas = [], [], []
         return changes
 
 

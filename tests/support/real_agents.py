@@ -107,9 +107,9 @@ class Machine:
             wire_api = "responses"
         """)
 
-    def claude(self, *arguments):
+    def claude(self, *arguments, on_a_plan=False):
         env = {
-            "ANTHROPIC_API_KEY": _KEY,
+            "CLAUDE_CODE_OAUTH_TOKEN" if on_a_plan else "ANTHROPIC_API_KEY": _KEY,
             "ANTHROPIC_BASE_URL": self._model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",

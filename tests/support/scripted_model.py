@@ -28,6 +28,8 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", free_port()), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers, self.served, self.is_down = queue.Queue(), [], False
+        self.plan_headers, self.refusal = {}, None
+        """Sent with every reply, and the error of a 429 that is sent in place of one."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, *values, **fields):
@@ -65,6 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         stream = {"messages": _anthropic, "responses": _openai}.get(
             self.path.partition("?")[0].rpartition("/")[2]
         )
+        if stream and self.server.refusal:
+            body = {"type": "error", "error": self.server.refusal}
+            self._send(429, "application/json", json.dumps(body))
+            return
         if not stream or (answer := self.server.take(request)).fails:
             error = {"type": "invalid_request_error", "message": "the model is down"}
             self._send(400 if stream else 404, "application/json", json.dumps({"error": error}))
@@ -77,6 +83,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Request-Id", f"req_{uuid4().hex}")
+        for name, value in self.server.plan_headers.items():
+            self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body.encode())
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ullage import wire
+from ullage.client import account_labels
 from ullage.client.background_sender import BackgroundSender
 from ullage.client.home import Address, data_folder, default_source, find_server
 from ullage.client.spool import Spool
@@ -200,6 +201,21 @@ class Reporter:
         automatic: bool | None = None,
     ) -> None:
         self._report("compaction", session, before=before, after=after, automatic=automatic)
+
+    def quota(
+        self,
+        provider: str,
+        windows: Sequence[Mapping[str, object]],
+        *,
+        account: str | None = None,
+        session: str | None = None,
+    ) -> None:
+        """Report how much of a plan is used. `account` defaults to `ULLAGE_ACCOUNT`.
+
+        Each window has `minutes`, `used_percent`, `resets_at` and perhaps a `scope`.
+        """
+        account = account or account_labels.from_environment()
+        self._report("quota", session or "", provider=provider, account=account, windows=windows)
 
     def close(self, session: str) -> None:
         """Close a session. To stop the reporter itself, use `shutdown`."""

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ullage import quota_text
 from ullage.json_fields import Json
 from ullage.meter_text import (
     agent_label,
@@ -24,11 +25,14 @@ from ullage.meter_text import (
 _COLOURS = {"critical": "bold red", "high": "red", "raised": "yellow", "normal": "green"}
 _STATES = {"waiting": "bold yellow", "disconnected": "red", "working": ""}
 _STATES |= {"failed": "bold red", "budget spent": "bold red"}
+_STATES |= {"out of quota": "bold red", "quota is back": "bold green"}
 _STRIP = (
     "{waiting} waiting on you{new} · {near} near the limit · {disputed} disputed · {today} today"
 )
 _DROPPED_FIRST = ("Source", "Model, agent", "Updated", "Branch", "Tokens", "Cost", "Left", "Limit")
 _LONGEST_NAME = 32
+
+_moment = datetime.fromisoformat
 
 
 def show(board: Json) -> None:
@@ -44,6 +48,8 @@ def show(board: Json) -> None:
     for source in board.get("stopped_watchers", ()):
         stopped = _plain(f"The watcher on {source} has stopped reporting.", None)
         console.print(stopped, style="yellow")
+    if quotas := board.get("quotas"):
+        console.print(_quota_table(quotas))
     if not board["items"]:
         console.print("No session has reported in the last 24 hours. `ullage doctor` may say why.")
         return
@@ -70,6 +76,30 @@ def show(board: Json) -> None:
         console.print("┃ marks where the agent compacts.", style="dim")
     if board["more"]:
         console.print(f"And {board['more']:,} more.")
+
+
+def _quota_table(quotas: list[Json]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for fixed in (False, True, False):
+        table.add_column(no_wrap=fixed, overflow="fold")
+    for quota in quotas:
+        used, out, level = quota["used_percent"], quota["runs_out"], Text("unknown", "dim")
+        if used is not None:
+            drawn = f"{bar(used / 100, 8)} {quota_text.percent(used):>4}"
+            level = Text(drawn, _COLOURS[band(int(used))])
+        span = (_moment(out["earliest"]), _moment(out["latest"])) if out else None
+        outlook = quota_text.outlook(used, _moment(quota["resets_at"]), span, _local_time)
+        note = Text(outlook, "yellow" if out else "") + Text(
+            f" · as of {_age(quota['as_of'])}", "dim"
+        )
+        if quota["doubt"]:
+            note += Text(f" · {_plain(quota['doubt'], None)}", "yellow")
+        table.add_row(_plain(quota["label"], 48), level, note)
+    return table
+
+
+def _local_time(moment: datetime) -> str:
+    return quota_text.local_time(moment, datetime.now(UTC))
 
 
 def _cells(session: Json, nested: bool, budget_spent: bool) -> dict[str, Text]:
@@ -105,10 +135,15 @@ def _name(session: Json, nested: bool, room: int = _LONGEST_NAME) -> Text:
 
 
 def _state(session: Json, budget_spent: bool) -> Text:
-    labels = state_labels(session["state"], session["outcome"], budget_spent=budget_spent)
+    back = session.get("quota_is_back")
+    labels = state_labels(
+        session["state"], session["outcome"], budget_spent=budget_spent, quota_is_back=back
+    )
     shown = [Text(label, _STATES.get(label, "dim")) for label in labels]
     if detail := state_detail(session["state"], session.get("reason"), session.get("tool")):
         shown.insert(1, _plain(detail, 24))
+    if session.get("resets_at") and not back:
+        shown.append(Text(f"until {_local_time(_moment(session['resets_at']))}"))
     if session.get("unseen"):
         shown.append(Text("new" if session["outcome"] == "failed" else "finished", "bold green"))
     return Text(", ").join(shown)
@@ -126,7 +161,7 @@ def _cost(cost: Json) -> str:
 
 
 def _age(moment: str) -> str:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+    seconds = (datetime.now(UTC) - _moment(moment)).total_seconds()
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago"

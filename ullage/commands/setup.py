@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 
 import click
 
-from ullage.client import home
+from ullage.client import account_labels, home
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.home import Address
 from ullage.client.loopback import is_loopback
@@ -37,6 +37,12 @@ from ullage.setup.plan import Plan
 @click.option(
     "--paths/--no-paths", default=None, help="Send the names of the files that tools use."
 )
+@click.option(
+    "--account",
+    metavar="LABEL",
+    envvar=account_labels.VARIABLE,
+    help="Label the plan that these agents' folders use. '' takes the label off.",
+)
 def setup(
     yes: bool,
     dry_run: bool,
@@ -49,6 +55,7 @@ def setup(
     since: str | None,
     titles: bool | None,
     paths: bool | None,
+    account: str | None = None,
 ) -> None:
     """Connect the agents on this machine: their hooks, the status line and the watcher.
 
@@ -61,8 +68,9 @@ def setup(
     else:
         choices = _choices(exclude, include, since, titles)
         choices = choices if paths is None else replace(choices, paths=paths)
+        account = account and account_labels.tidied(account)
         address, destination = _server(url, token, dry_run)
-        plan = connecting.plan(choices, address, with_service=not no_service)
+        plan = connecting.plan(choices, address, with_service=not no_service, account=account)
         _section("Found", plan.found)
         _section(destination, sending.describe(choices))
         _section("Projects so far (leave one out with --exclude)", sending.projects(choices))
@@ -82,6 +90,7 @@ def _choices(
     exclude: Iterable[str], include: Iterable[str], since: str | None, titles: bool | None
 ) -> Choices:
     try:
+        account_labels.AccountLabels.load()
         choices = sending.with_exclusions(Choices.load(), exclude, include)
     except UnreadableChoices as error:
         raise click.ClickException(f"{error}. Mend that file, or delete it.") from None

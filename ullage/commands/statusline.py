@@ -1,12 +1,15 @@
 """`ullage statusline`, which Claude Code runs often and waits for."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import click
 
 from ullage import wire
 from ullage.client import health
+from ullage.client.account_labels import AccountLabels, UnreadableLabels, labelled
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.quick_post import report
 from ullage.json_fields import Json, mapping, text
@@ -29,6 +32,8 @@ def statusline(quiet: bool = False) -> None:
         return
     try:
         events, trouble = _chosen(status, given, Choices.load()), health.trouble()
+    except UnreadableLabels:
+        events, trouble = [], "accounts.json is unreadable"
     except UnreadableChoices:
         events, trouble = [], "choices.json is unreadable"
     trouble = trouble and f"ullage: {trouble}"
@@ -48,4 +53,6 @@ def _chosen(status: Status, given: Json, choices: Choices) -> list[Json]:
         return []
     title = text(given.get("session_name")) if choices.titles else None
     named = {"title": title[: wire.MAX_TITLE_LENGTH]} if title else {}
-    return [event | named if event["type"] == "open" else event for event in status.events()]
+    events = [event | named if event["type"] == "open" else event for event in status.events()]
+    place = text(given.get("transcript_path")) or os.environ.get("CLAUDE_CONFIG_DIR")
+    return labelled(events, AccountLabels.load().of(Path(place or Path.home() / ".claude")))

@@ -15,6 +15,7 @@ from pathlib import Path
 import watchfiles
 
 from ullage.client import health
+from ullage.client.account_labels import AccountLabels
 from ullage.client.batch_sender import BatchSender
 from ullage.client.choices import Choices
 from ullage.client.connection import CONNECTION_ERRORS, Connection
@@ -65,14 +66,14 @@ def _keep_following(
     trouble = ""
     while True:
         try:
-            address, choices = configured_server(), chosen()
+            address, choices, labels = configured_server(), chosen(), AccountLabels.load()
             with (
                 closing(Connection(address, watching=default_source())) as connection,
                 closing(_bookmarks_for(address, choices)) as bookmarks,
             ):
                 trouble = ""
                 follower = Follower(connection, bookmarks, roots, choices)
-                follower.check = partial(_check_unchanged, address, choices, chosen)
+                follower.check = partial(_check_unchanged, address, choices, labels, chosen)
                 follower.run(announce)
         except _ChoicesChanged:
             pass
@@ -82,9 +83,11 @@ def _keep_following(
             time.sleep(RETRY_SECONDS)
 
 
-def _check_unchanged(address: Address, choices: Choices, chosen: Callable[[], Choices]) -> None:
+def _check_unchanged(
+    address: Address, choices: Choices, labels: AccountLabels, chosen: Callable[[], Choices]
+) -> None:
     """`ullage setup` may run again while the watcher does."""
-    if (configured_server(), chosen()) != (address, choices):
+    if (configured_server(), chosen(), AccountLabels.load()) != (address, choices, labels):
         raise _ChoicesChanged
 
 

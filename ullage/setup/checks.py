@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ullage.client import health
+from ullage.client.account_labels import AccountLabels
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.json_fields import mapping
 from ullage.setup import files, sending, service, shell_lines
@@ -30,6 +31,8 @@ def examine() -> Iterator[Finding]:
             yield from _agent(agent, path)
     yield from _watcher()
     try:
+        for folder, label in AccountLabels.load().by_folder.items():
+            yield Finding("ok", f"The quotas of {files.shown(folder)} are labelled {label}.")
         yield Finding("ok", f"Chosen to be sent: {'; '.join(sending.summary(Choices.load()))}.")
     except UnreadableChoices as error:
         yield Finding("FAIL", f"Nothing is sent: {error}. Mend that file, or delete it.")

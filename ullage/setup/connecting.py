@@ -7,7 +7,8 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from ullage.client import health, home
+from ullage.client import account_labels, health, home
+from ullage.client.account_labels import AccountLabels
 from ullage.client.choices import FILE as CHOICES_FILE
 from ullage.client.choices import Choices
 from ullage.client.home import Address, data_folder
@@ -24,12 +25,16 @@ TRUST_ADVICE = (
 )
 
 
-def plan(choices: Choices, address: Address | None, *, with_service: bool) -> Plan:
-    """`address` is a server to join."""
+def plan(
+    choices: Choices, address: Address | None, *, with_service: bool, account: str | None = None
+) -> Plan:
+    """`address` is a server to join. `account` labels the folders found, or unlabels if empty."""
     planner = _Planner()
     # First, so that nothing is sent before the exclusions hold.
     planner.save_choices(choices)
     planner.remember_source()
+    if account is not None:
+        planner.label_folders(account)
     if address:
         planner.join(address)
     for agent in AGENTS.values():
@@ -66,6 +71,19 @@ class _Planner:
         if source and source != home.remembered_source():
             save = partial(home.write_private, data_folder() / home.SOURCE_FILE, f"{source}\n")
             self._add_vital(home.SOURCE_FILE, f"remember this machine's name, {source}", save)
+
+    def label_folders(self, account: str) -> None:
+        """Where the environment names an agent's folder, that one alone is meant."""
+        named = [agent for agent in AGENTS.values() if os.environ.get(agent.folder_variable)]
+        paths = (path for agent in named or AGENTS.values() for path in agent.settings_files())
+        saved = AccountLabels.load().by_folder
+        folders = [str(account_labels.whole(path.parent)) for path in paths]
+        if changed := [folder for folder in folders if saved.get(folder, "") != account]:
+            labels = saved | dict.fromkeys(changed, account)
+            save = AccountLabels({folder: one for folder, one in labels.items() if one}).save
+            where = ", ".join(map(files.shown, changed))
+            what = f"label the quotas of {where} as {account}" if account else f"unlabel {where}"
+            self._add_vital(account_labels.FILE, what, save)
 
     def join(self, address: Address) -> None:
         path, local = data_folder() / home.JOINED_SERVER_FILE, home.local_server(data_folder())

@@ -25,6 +25,7 @@ def with_exclusions(choices: Choices, exclude: Iterable[str], include: Iterable[
 
 def describe(choices: Choices) -> Iterator[str]:
     yield "token counts, sizes, costs, states, ids, and the names of models, tools and projects"
+    yield "how much of a plan's allowance is used"
     yield "never prompts, replies, tools' input or your files"
     yield from summary(choices)
 

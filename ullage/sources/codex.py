@@ -3,10 +3,12 @@
 import os
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.names import digest, joined
+from ullage.sources import codex_quotas
 from ullage.sources.codex_contents import Contents
 from ullage.sources.codex_names import thread_names
 from ullage.sources.records.jsonl import JsonlStore
@@ -59,6 +61,9 @@ class Codex(TranscriptParser):
     """A request may have a record, a `token_count` or both, in either order."""
     empty_count: str = ""
     """The turn's stage when it last had a `token_count` or a record with no figures."""
+    provider: str = ""
+    last_limits: str = ""
+    out_of_quota: bool = False
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -103,8 +108,11 @@ class Codex(TranscriptParser):
                     self.empty_count = self.stage or "settings"
                 if info:
                     self._count(info, self._time_of(record), numbered="ordinal" in record)
-            case "error" if self.empty_count != "reply":
-                self.empty_count = ""  # A refused call may bring rate limits, and nothing else.
+                self._read_limits(mapping(payload.get("rate_limits")), record)
+            case "error":
+                self.out_of_quota |= codex_quotas.is_used_up(payload)
+                if self.empty_count != "reply":
+                    self.empty_count = ""  # A refused call may bring rate limits, and nothing else.
             case "compacted" if self.session and not (self.turn_is_copied or self.opening):
                 self._emit("compaction", self._time_of(record))
             case "task_complete" | "turn_complete":
@@ -149,10 +157,11 @@ class Codex(TranscriptParser):
             Contents(self.contents).note_instructions(meta)
         self.folder = text(meta.get("cwd")) or ""
         self.branch = "" if parent else text(mapping(meta.get("git")).get("branch")) or ""
+        self.provider = text(meta.get("model_provider")) or ""
         self.opening = {
             "at": at,
             "agent": AGENT,
-            "provider": text(meta.get("model_provider")),
+            "provider": self.provider or None,
             "project": folder_name(meta.get("cwd")),
             "parent" if parent else "forked_from": self.origin,
         }
@@ -160,6 +169,7 @@ class Codex(TranscriptParser):
     def _start(self, payload: Json, at: str) -> None:
         self.turn = text(payload.get("turn_id")) or ""
         self.stage, self.empty_count, self.unpaired_counts = "", "", []
+        self.out_of_quota = False
         # Copies get new timestamps, but a turn's id tells when it really began.
         dated = all(map(_TIME_ORDERED_ID.fullmatch, (self.turn, self.thread)))
         self.turn_is_copied = bool(self.origin) and dated and self.turn[:13] < self.thread[:13]
@@ -176,6 +186,8 @@ class Codex(TranscriptParser):
             self._note_own_reply(record)
         self.usage_is_due |= bool(self.replied_at) and not failed
         self._forget_unfinished_reply()
+        if self.out_of_quota or codex_quotas.is_used_up(mapping(payload.get("error"))):
+            self._end_turn(self._time_of(record), "failed", out_of_quota=True)
         self._end_turn(self._time_of(record), "failed" if failed else "completed")
 
     def _open(self) -> None:
@@ -245,6 +257,22 @@ class Codex(TranscriptParser):
             self.window = tokens(info, "model_context_window") or self.window
             if not (restated and self.opening):
                 self._name(at)
+
+    def _read_limits(self, limits: Json, record: Json) -> None:
+        """Raises `ValueError` for a bad window, once the good ones are taken."""
+        if not (limits.get("primary") or limits.get("secondary")):
+            return
+        # Codex repeats its last figures with no new request, and a fork's copies get new times.
+        said = digest(limits, codex_quotas.counts_from_now(limits) or self.totals)
+        is_news, self.last_limits = said != self.last_limits, said
+        if is_news and not (self.turn_is_copied or (self.origin and self.opening)):
+            at = self._time_of(record)
+            windows, problems = codex_quotas.windows_in(limits, datetime.fromisoformat(at))
+            if windows:
+                self._open()
+                self._emit("quota", at, provider=self.provider or "openai", windows=windows)
+            if problems:
+                raise ValueError("; ".join(problems))
 
     def _restates_origin(self, counts: Json, totals: Json, numbered: bool) -> bool:
         """A thread that goes on from another's counter may repeat it before its first reply."""

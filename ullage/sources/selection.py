@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, time
 from pathlib import Path
 
+from ullage.client.account_labels import AccountLabels, labelled
 from ullage.client.choices import Choices
 from ullage.json_fields import Json
 from ullage.names import digest
@@ -24,6 +25,7 @@ class Selection:
 
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
+        self.labels = AccountLabels.load()
         self.left_out: set[str] = set()
         self._since = choices.since and datetime.combine(choices.since, time()).astimezone()
         self._recent: set[str] = set()
@@ -52,6 +54,7 @@ class Selection:
     ) -> Iterator[list[Json]]:
         """As `Cursor.read`. Raises `Resumed`."""
         heard: dict[str, str] = {}
+        account = self.labels.of(path)
         if self.choices.paths:
             cursor.name_files()
         for events in cursor.read(path, complain):
@@ -63,7 +66,7 @@ class Selection:
                 events = [event for event in events if event["session"] not in unwanted]
             if self.choices.titles:
                 heard |= {event["session"]: event["at"] for event in events if event.get("at")}
-            yield events
+            yield labelled(events, account)
         if self.choices.titles:
             heard |= cursor.look_for_names(path)
             wanted = heard.keys() - self._unwanted(set(heard), cursor, too_old)

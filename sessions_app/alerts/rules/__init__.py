@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from sessions_app.alerts.rules import budget, cache, dispute, fill, long_turn, provider, waiting
+from sessions_app.alerts.rules import (
+    budget,
+    cache,
+    dispute,
+    fill,
+    long_turn,
+    provider,
+    quota,
+    waiting,
+)
 from sessions_app.alerts.writer import AlertWriter, Step
 from sessions_app.models import AlertRules
 from sessions_app.writing.changes import Changes
@@ -13,6 +22,7 @@ ON_CHANGE: list[Callable[[Changes, AlertWriter], None]] = [
     dispute.check,
     waiting.check,
     long_turn.check,
+    quota.check,
 ]
 """Run in every transaction, so an alert is stored with the event that caused it."""
 
@@ -22,5 +32,6 @@ ON_TIMER: list[Callable[[AlertRules, datetime], Iterator[Step]]] = [
     budget.due,
     cache.due,
     provider.due,
+    quota.due,
 ]
 """Run every second. Each only reads, and yields what is to be written."""

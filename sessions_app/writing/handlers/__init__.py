@@ -1,4 +1,4 @@
-"""One handler for each type of event."""
+"""One handler for each type of event that is about a session. `writing/quotas.py` has the other."""
 
 from collections.abc import Callable
 from typing import Any

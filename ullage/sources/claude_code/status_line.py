@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.meter_text import bar, compact, percent_of
 from ullage.names import digest
+from ullage.sources.claude_code import quotas
 from ullage.sources.claude_code.forks import begins_with_copies
 from ullage.sources.claude_code.transcript import AGENT, provider_of
 from ullage.sources.claude_code.usage import LONG_CONTEXT, dollars
@@ -26,16 +27,31 @@ class Status:
         usage = mapping(window.get("current_usage"))
         self.used = sum(tokens(usage, part) for part in _PARTS) or None
         self._is_starting = "current_usage" in window and window["current_usage"] is None
+        self._now = datetime.now(UTC)
+        self._limits = quotas.RateLimits(given.get("rate_limits"), self._now)
 
     def __str__(self) -> str:
         name = text(self._model.get("display_name")) or text(self._model.get("id")) or ""
         figures = " / ".join(compact(n) if n else "–" for n in (self.used, self.size))
         if self.used and self.size:
             figures = f"{bar(self.used / self.size)} {percent_of(self.used, self.size)}% {figures}"
-        return " · ".join(filter(None, ["".join(filter(str.isprintable, name)), figures]))
+        name = "".join(filter(str.isprintable, name))
+        return " · ".join(filter(None, [name, figures, *self._limits.shown]))
 
     def events(self) -> list[Json]:
         """No request: it fires many times for each, and has no ids."""
+        return [*self._of_session(), *self._of_plan()]
+
+    def _of_plan(self) -> list[Json]:
+        if not (windows := self._limits.windows):
+            return []
+        # An idle session repeats its last figures, which are then no newer than they were.
+        spent = mapping(self._given.get("cost")).get("total_cost_usd")
+        when = {"id": digest(self.used, spent, windows), "at": self._now.isoformat()}
+        whose = {"session": text(self._given.get("session_id")), "provider": quotas.PROVIDER}
+        return [{"type": "quota", "windows": windows} | when | whose]
+
+    def _of_session(self) -> list[Json]:
         session, model = text(self._given.get("session_id")), text(self._model.get("id"))
         if not session:
             return []
@@ -55,7 +71,7 @@ class Status:
         reading: Json = {
             "session": session,
             "id": digest(self.used, self._given.get("prompt_id"), amount),
-            "at": datetime.now(UTC).isoformat(),
+            "at": self._now.isoformat(),
         }
         if cost:
             is_opening = amount and (self._is_before_first_prompt() or self._is_fork(session))

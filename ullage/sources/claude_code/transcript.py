@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from ullage.json_fields import Json, folder_name, mapping, mappings, text, tokens
 from ullage.sources.claude_code import counter
 from ullage.sources.claude_code.contents import Contents
+from ullage.sources.claude_code.quotas import refusal_in
 from ullage.sources.claude_code.replies import MAX_SPEAKERS, Replies
 from ullage.sources.claude_code.usage import calls_in, has_counts
 from ullage.sources.items import item
@@ -193,8 +194,9 @@ class ClaudeCode(TranscriptParser):
         if message.get("model") == _SYNTHETIC:
             if own:
                 self.pause()
-                failed = record.get("isApiErrorMessage")
-                self._end_turn(self._time_of(record), "failed" if failed else self._unmarked_end())
+                if record.get("isApiErrorMessage"):
+                    self._end_turn(self._time_of(record), "failed", **refusal_in(record))
+                self._end_turn(self._time_of(record), self._unmarked_end())
             return
         if own and not (self.has_usage or record.get("isApiErrorMessage")):
             self._note_reply(record)

@@ -60,7 +60,8 @@ def _signals(agent: str, payload: Json) -> list[Json]:
         case "PostToolUse" | "PostToolUseFailure":
             return [{"signal": "tool_done", **use}]
         case "Stop" | "StopFailure" | "Interrupt":
-            return [{"signal": "stop", "outcome": _OUTCOMES[event], "subagents": _running(payload)}]
+            stop = {"signal": "stop", "outcome": _OUTCOMES[event], "subagents": _running(payload)}
+            return [stop | _cause(payload)]
         case "Notification":
             return _notification(name(payload.get("notification_type")))
         case "SubagentStart":
@@ -84,6 +85,14 @@ def _notification(kind: str | None) -> list[Json]:
     if kind == "idle_prompt":  # The only word of an interruption from older versions.
         return [{"signal": "stop"}]
     return [{"signal": "remind", "reason": _REMINDERS[kind]}] if kind in _REMINDERS else []
+
+
+def _cause(payload: Json) -> Json:
+    if payload.get("error") != "rate_limit":
+        return {}
+    from ullage.sources.claude_code.quotas import says_used_up  # Hooks must start quickly.
+
+    return {"out_of_quota": says_used_up(payload.get("last_assistant_message")) or None}
 
 
 def _running(payload: Json) -> list[str] | None:

@@ -35,9 +35,9 @@ class Conversation(TranscriptParser):
     def _begin_turn(self, at: str) -> None:
         super()._begin_turn(self._after_last_state(at))
 
-    def _end_turn(self, at: str, outcome: str) -> None:
+    def _end_turn(self, at: str, outcome: str, **cause: object) -> None:
         if self.in_turn:
-            super()._end_turn(self._after_last_state(at), outcome)
+            super()._end_turn(self._after_last_state(at), outcome, **cause)
 
     def _after_last_state(self, at: str) -> str:
         self.stated_at = at if at > self.stated_at else nudged(self.stated_at, 1)

@@ -25,7 +25,7 @@ SUFFIXES = (".jsonl", ".jsonl.record", COMPRESSED)
 MAX_LINE_BYTES = 128 * 1024 * 1024
 EVENTS_AT_ONCE = 500
 ABANDONED_AFTER_SECONDS = 30 * 60
-REVISION = 2
+REVISION = 3
 """Raise it when the parsers learn to find more, and watchers read each file once again."""
 
 _LINES_TO_RECOGNISE = 200

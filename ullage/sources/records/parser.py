@@ -101,9 +101,10 @@ class TranscriptParser(ABC):
         self._emit("state", at, state="working")
         self.in_turn = True
 
-    def _end_turn(self, at: str, outcome: str) -> None:
+    def _end_turn(self, at: str, outcome: str, **cause: object) -> None:
         if self.in_turn:
             self._emit("state", at, state="idle", outcome=outcome)
+            self.events[-1] |= cause  # Outside its id, which earlier releases made without it.
             self.in_turn = False
 
     def _emit(self, kind: str, at: str, session: str = "", **values: object) -> None:
