@@ -1,7 +1,6 @@
 // Shows times in the viewer's zone and keeps ages current, so the server need not re-render them.
 (() => {
   const STALE_MS = 10 * 60 * 1000;
-  const NEAR_MS = 3 * 86400 * 1000; // Within it, a weekday's name can mean only one day.
   const minute = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
   const date = { day: "numeric", month: "short" };
   const formats = Object.fromEntries(
@@ -20,7 +19,9 @@
   function text(moment, style) {
     if (style === "age") return age(moment);
     const today = moment.toDateString() === new Date().toDateString();
-    if (style === "near") return formats[today ? "minute" : Math.abs(moment - Date.now()) < NEAR_MS ? "weekday" : "both"].format(moment);
+    const hoursAhead = (moment - Date.now()) / 3600000;
+    if (style === "near" && (today || Math.abs(hoursAhead) < 12)) return formats.minute.format(moment);
+    if (style === "near") return formats[hoursAhead > 0 && hoursAhead < 6 * 24 ? "weekday" : "both"].format(moment);
     return formats[style === "moment" ? (today ? "second" : "both") : style].format(moment);
   }
 

@@ -33,9 +33,9 @@ def outlook(
 ) -> str:
     """`written` gives a time as its reader would write it."""
     if used is None:
-        return f"reset at {written(reset)}, and not read since"
+        return f"reset {written(reset)}, and not read since"
     if runs_out is None:
-        return f"{'used up until' if used >= 100 else 'resets at'} {written(reset)}"
+        return f"{'used up until' if used >= 100 else 'resets'} {written(reset)}"
     earliest, latest = runs_out
     when = f"may run out from about {written(earliest)}"
     if latest < reset:
@@ -47,7 +47,7 @@ def outlook(
 def local_time(moment: datetime, now: datetime) -> str:
     """In this machine's zone, with as much of the date as is needed."""
     local = moment.astimezone()
-    if local.date() == now.astimezone().date():
+    if local.date() == now.astimezone().date() or abs(moment - now) < timedelta(hours=12):
         return f"{local:%H:%M}"
     is_near = timedelta(0) < moment - now < timedelta(days=6)
     return f"{local:%a %H:%M}" if is_near else f"{local.day} {local:%b %H:%M}"

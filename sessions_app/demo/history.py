@@ -12,6 +12,8 @@ DAYS = 60
 REQUESTS_EACH = 30
 LEAD_UP = timedelta(minutes=50)
 """How long ago the live sessions began."""
+NO_PLAN = "api-key"
+"""The account of the sessions that use no subscription."""
 
 _PAUSE = timedelta(minutes=9)
 
@@ -26,6 +28,7 @@ def past_sessions(project: str, agent: str, provider: str, model: str, most: int
         talk = Conversation(luck, most // 10, writes_cache=provider == "anthropic")
         growth = round(most / REQUESTS_EACH * luck.uniform(0.2, 0.85))
         names = {"agent": agent, "provider": provider, "model": model, "project": project}
+        names["account"] = NO_PLAN
         yield {"type": "open", "at": at, "session": session, **names, "metadata": {"demo": True}}
         for n in range(REQUESTS_EACH):
             at += timedelta(minutes=1)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.demo import history, pretend_provider
+from sessions_app.demo import history, plans, pretend_provider
 from sessions_app.demo.conversation import Conversation
 from sessions_app.models import LimitEntry, Provider, Token, Watcher
 from ullage import Reporter
@@ -46,6 +46,7 @@ class Actor:
         baseline = min(self.used // 2, self.compacts_at // 6)
         self.talk = Conversation(self.luck, baseline, writes_cache=self.provider == "anthropic")
         names = {"agent": self.agent, "provider": self.provider, "model": self.model}
+        names["account"] = history.NO_PLAN
         began = datetime.now(UTC) - history.LEAD_UP
         self.reporter.send({"type": "open", "session": self.session, "at": began, **names})
         for event in history.lead_up(self.session, self.talk, self.used, self.luck):
@@ -215,6 +216,7 @@ async def start_demo() -> None:
         _long_turns(done, "completed"),
         _long_turns(twins[0], "failed"),
         twins[1].work(),
+        plans.subscribers(reporters),
         _corrected(corrected, database),
         _switched(switched, database),
         *(actor.work() for actor in steady),

@@ -100,7 +100,10 @@ def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
     with closing(sqlite3.connect(f"{home}/ullage.sqlite3")) as database:
         today = "SELECT count(DISTINCT session_id) FROM sessions_app_request WHERE at > ?"
         began = [f"{datetime.now(UTC) - timedelta(minutes=5):%Y-%m-%d %H:%M:%S}"]
-        eventually(lambda: database.execute(today, began).fetchone() == (15,), 90)
+        eventually(lambda: database.execute(today, began).fetchone() >= (15,), 90)
+        full = "SELECT count(*) FROM sessions_app_quotawindow WHERE peak = 100 AND as_of > ?"
+        lately = [f"{datetime.now(UTC) - timedelta(hours=2):%Y-%m-%d %H:%M:%S}"]
+        eventually(lambda: database.execute(full, lately).fetchone() >= (1,), 90)
     assert "Demo data" in visitor.get(fresh.link).text
 
     def seen(route, field):
@@ -111,11 +114,15 @@ def test_the_demo_shows_every_scene_and_touches_no_real_data(fresh):
 
     eventually(lambda: seen("corrections", "outcome") == {"applied", "dropped"}, 60)
     eventually(lambda: "compaction" in seen("events", "type"), 60)
-    assert len(visitor.get("/api/v1/board").json()["items"]) == 15
+    eventually(lambda: len(visitor.get("/api/v1/board").json()["items"]) == 18, 60)
     eventually(lambda: "has finished" in visitor.get("/alerts/").text, 60)
     board = visitor.get("/api/v1/board").json()
     shops = {one["short_id"] or one["branch"] for one in board["items"] if one["project"] == "shop"}
     assert (shops, board["stopped_watchers"]) == ({"a3c7", "6d20", "search-cache"}, ["old-laptop"])
     assert len(visitor.get("/api/v1/usage").json()["items"]) > 20
+    assert {"Claude (personal) 5-hour", "ChatGPT (personal) weekly"} <= {
+        quota["label"] for quota in board["quotas"]
+    }
+    eventually(lambda: "before the reset" in visitor.get("/quotas/").text, 60)
     assert not fresh.home.exists()
     assert "Traceback" not in fresh.log

@@ -20,8 +20,8 @@ _SHORTEST_SPAN = 5 * 60
 _RESTING = 30 * 60
 _PACE_LASTS = 3 * HOUR
 """How far ahead the recent pace speaks for a long window."""
-_PACE_MARGINS = (0.8, 1.45)
-_HABIT_MARGINS = (0.6, 1.6)
+_PACE_MARGINS = (0.7, 1.75)
+_HABIT_MARGINS = (0.5, 1.7)
 _IDLE_DAY = 0.15
 """Of the mean day's use."""
 _WEIGHT_OF_DAY_BEFORE = 0.7
