@@ -10,12 +10,14 @@
 All of them use the test's database, so that it can set up and inspect rows directly.
 """
 
+from datetime import UTC, datetime
+
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from sessions_app.models import Provider, Token
-from tests.support import database
+from tests.support import database, quotas
 from tests.support.ledger import Ledger
 from tests.support.provider import MockProvider, vllm_models
 from tests.support.server import Api, Server, SharedServer
@@ -32,6 +34,11 @@ def _shares_a_server(test):
 def pytest_collection_modifyitems(items):
     # Together, because the shared server is stopped for any other test that uses the database.
     items.sort(key=lambda test: not _shares_a_server(test))
+
+
+@pytest.fixture(autouse=True)
+def _quota_clock():
+    quotas.clock.zero = datetime.now(UTC).replace(microsecond=0)
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ class Plan:
     def past(self) -> Iterator[Sent]:
         for days in range(DAYS, 1, -1):
             at = self._now - timedelta(days=days, minutes=self._luck.randint(100, 200))
-            if self._luck.random() < (0.2 if at.weekday() >= 5 else 0.9):
+            if self._luck.random() < (0.5 if at.weekday() >= 5 else 0.95):
                 yield from self._open(at, f"-{at:%m%d}")
                 # The allowance was cut, so each request has since taken more of it.
                 each = EACH if days <= SHRUNK_DAYS_AGO else EACH * 0.75

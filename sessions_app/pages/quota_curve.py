@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from sessions_app.core.quotas.course import FULL
+from sessions_app.core.quotas.forecast import DAY
 from sessions_app.ledger.quotas.gauges import QuotaGauge
 from sessions_app.models.quotas import from_seconds
 
@@ -23,6 +24,10 @@ class Curve:
         """Each with its place, and the end of its text that stands there."""
         anchors = {self._start: "start", (self._start + self._end) / 2: "middle", self._end: "end"}
         return [(self._x(at), from_seconds(at), anchor) for at, anchor in anchors.items()]
+
+    @property
+    def time_style(self) -> str:
+        return "date" if self._end - self._start > 2 * DAY else "near"
 
     @property
     def line(self) -> str:

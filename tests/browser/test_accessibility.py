@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from sessions_app.models import Token
 from tests.support import event, reading
 from tests.support.ledger import request
+from tests.support.quotas import quota, rising, window
 
 OUT_OF_TABS_REACH = """() =>
     [...document.querySelectorAll("a[href], button, input, select, summary")]
@@ -78,6 +79,9 @@ def fill_with_every_kind_of_session(api):
         event("open", agent="codex"),
         event("state", state="waiting", reason="permission", tool="mcp__shop__" + "x" * 99),
     )
+    api.send(*rising(20, 60, session="named"), quota(window(100, 10_080), account="a-label-" * 20))
+    api.send(quota(window(5, resets_in=-10), provider="openai", at=-20))
+    api.send(event("state", "stray", state="idle", outcome="failed", out_of_quota=True))
     gone = Token(user=Token.objects.first().user, name="old")
     gone.revoked_at = gone.refused_at = timezone.now()
     gone.issue()
@@ -95,7 +99,7 @@ def test_no_page_has_a_serious_fault_light_or_dark_empty_or_full_wide_or_on_a_ph
             page.evaluate(OPEN_EVERY_RECIPE)
             found.extend(faults(page))
 
-    lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/", "/prices/")
+    lists = ("/", "/usage/", "/alerts/", "/connect/", "/providers/", "/prices/", "/quotas/")
     visit(*lists)
     provider = f"/providers/{register(a=4_096).row.pk}/"
     fill_with_every_kind_of_session(api)

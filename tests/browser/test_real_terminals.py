@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from sessions_app.pages.telemetry import recipes
 from tests.support import eventually
+from tests.support.quotas import gauges, minutes_of, moment, only
 from tests.support.real_agents import ENTER, ESCAPE, Machine
 from tests.support.scripted_model import OUTPUT, ScriptedModel
 
@@ -164,4 +165,54 @@ def test_codex(server, api, machine, model, board_says):
     board_says("waiting permission: Bash")
     codex.kill()
     eventually(lambda: states(api) == ["closed"])
+    assert_exact(server, api, model)
+
+
+def test_claude_code_on_a_plan_that_runs_out(server, api, machine, model, board_says, page):
+    def allowance(used, status):
+        said = {"status": status, "reset": reset, "representative-claim": "five_hour"}
+        said |= {"5h-utilization": used, "5h-reset": reset, "5h-status": status}
+        said |= {"7d-utilization": 0.4, "7d-reset": reset + 86_400}
+        model.plan_headers = {f"anthropic-ratelimit-unified-{k}": v for k, v in said.items()}
+
+    reset = int(moment(120).timestamp())
+    set_up(server)
+    claude = machine.claude(on_a_plan=True)
+    for turn, used in enumerate((0.25, 0.5), 1):
+        allowance(used, "allowed")
+        claude.enter("Rack the wine")
+        model.answer(10_000 * turn)
+        expect(page.locator(".quota").first).to_contain_text(f"{used:.0%} used", timeout=30_000)
+        board_says("idle finished")
+    claude.shows("5-hour 50%")
+    eventually(lambda: gauges(api)[0]["sessions"])
+    assert (gauges(api)[0]["sessions"][0]["percent"], gauges(api)[1]["used_percent"]) == (25, 40)
+
+    allowance(1, "rejected")
+    model.refusal = {"type": "rate_limit_error", "message": "Used up"}
+    claude.enter("Bottle it")
+    board_says("out of quota until")
+    assert minutes_of(api.get("/sessions")["items"][0]["resets_at"]) == 120
+
+
+def test_codex_on_a_plan_that_runs_out(server, api, machine, model, board_says, page):
+    def allowance(used):
+        said = {"used-percent": used, "window-minutes": 300, "reset-at": reset}
+        model.plan_headers = {f"x-codex-primary-{name}": value for name, value in said.items()}
+
+    reset = int(moment(120).timestamp())
+    codex = machine.codex()
+    for turn, used in enumerate((25, 50), 1):
+        allowance(used)
+        codex.enter("Rack the wine")
+        model.answer(10_000 * turn)
+        expect(page.locator(".quota")).to_contain_text(f"{used}% used", timeout=30_000)
+        board_says("idle finished")
+    assert (only(api)["sessions"][0]["percent"], only(api)["elsewhere"]) == (25, 25)
+
+    allowance(100)
+    model.refusal = {"type": "usage_limit_reached", "message": "Used up", "resets_at": reset}
+    codex.enter("Bottle it")
+    board_says("out of quota until")
+    expect(page.locator(".quota")).to_contain_text("used up until")
     assert_exact(server, api, model)
