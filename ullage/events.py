@@ -365,6 +365,8 @@ class QuotaWindow(_Frozen):
 
 
 def _window_or_problem(given: object) -> QuotaWindow | str:
+    if not isinstance(given, dict | QuotaWindow):
+        return "it is not an object"
     try:
         return QuotaWindow.model_validate(given)
     except ValidationError as error:

@@ -22,7 +22,7 @@ def window_name(minutes: int, scope: str | None) -> str:
 
 def percent(used: float) -> str:
     """Rounded down, so that 100% means used up."""
-    return f"{math.floor(used)}%"
+    return f"{math.floor(round(used, 4))}%"
 
 
 def outlook(

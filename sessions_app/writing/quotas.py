@@ -39,11 +39,11 @@ class QuotaWriter:
     ) -> None:
         """Keeps the good windows, and then raises `InvalidEvent` if there was a bad one."""
         problems = []
-        for index, window in enumerate(event.windows):
+        for index in range(len(event.windows)):
             try:
                 self._take(event, index, at, submission, session)
             except ValueError as error:
-                problems.append(f"windows.{index}{'.' if isinstance(window, str) else ': '}{error}")
+                problems.append(f"windows.{index}: {error}")
         if problems:
             kept = ["the other windows were kept"] * (len(problems) < len(event.windows))
             raise InvalidEvent("; ".join(problems + kept))

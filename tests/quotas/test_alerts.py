@@ -46,6 +46,11 @@ def test_an_early_reset_makes_it_available_again(ledger):
     assert raised() == ["is used up", "is available again"]
 
 
+def test_a_slip_of_one_point_is_no_reset(ledger):
+    ledger.send(read(100, -2)).send(read(99, -1))
+    assert raised() == ["is used up"]
+
+
 def test_it_is_not_called_available_while_the_week_is_used_up(ledger):
     ledger.send(quota(window(100), window(100, 10_080, 2_000)))
     sweep(201)

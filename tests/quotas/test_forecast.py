@@ -32,9 +32,10 @@ def test_a_steady_pace_runs_out_inside_the_range(api):
         lambda: [read(5, -60), read(10, -30), read(15)],
         lambda: [read(10, -120), read(80, -60), read(80)],
         lambda: [read(90, -10), read(100)],
+        lambda: [read(p, at, minutes=10_080, resets_in=5_000) for p, at in ((10, -1_200), (80, 0))],
         lambda: rising(20, 60, resets_in=25),
     ],
-    ids=["one reading", "slow", "resting", "used up", "the reset comes first"],
+    ids=["one reading", "slow", "resting", "used up", "a leap", "the reset comes first"],
 )
 def test_no_forecast(api, readings):
     api.send(*readings())

@@ -5,7 +5,7 @@ import pytest
 from sessions_app.models import Quota, QuotaReading
 from tests.support import eventually
 from tests.support.junk import mangled
-from tests.support.quotas import gauges, minutes_of, moment, only, quota, read, stamp, window
+from tests.support.quotas import gauges, minutes_of, moment, only, quota, read, window
 from ullage import Reporter
 
 
@@ -45,7 +45,23 @@ def test_a_lower_figure_that_keeps_rising_puts_the_gauge_in_doubt(api):
     api.send(read(80, -60, "old"), read(2, -20, "new"))
     assert only(api)["doubt"] is None
     api.send(read(4, -5, "new"))
-    assert (only(api)["used_percent"], "4% and rising" in only(api)["doubt"]) == (80, True)
+    assert (only(api)["used_percent"], "gave 4%" in only(api)["doubt"]) == (80, True)
+
+
+def test_a_new_session_does_not_undo_a_fall_with_its_processs_old_figure(api):
+    api.send(read(90, -30), read(2, -10), read(90, -1, "cleared"))
+    assert only(api)["used_percent"] == 2
+
+
+def test_a_stale_session_that_slips_a_point_does_not_pull_the_gauge_down(api):
+    api.send(read(40, -50, "a"), read(70, -30, "b"), read(39, -20, "a"))
+    assert only(api)["used_percent"] == 70
+
+
+@pytest.mark.parametrize(("session", "resets_in"), [(None, 200), ("s", 190)])
+def test_a_fall_with_no_session_or_an_earlier_reset_puts_it_in_doubt(api, session, resets_in):
+    api.send(read(60, -30, session), read(9, -1, session, resets_in=resets_in))
+    assert (only(api)["used_percent"], "gave 9%" in only(api)["doubt"]) == (60, True)
 
 
 def test_two_accounts_with_no_label_put_it_in_doubt_too(api):
@@ -129,6 +145,6 @@ def test_the_reporter_labels_the_account_from_its_environment(server, api, monke
     monkeypatch.setenv("ULLAGE_ACCOUNT", "work")
     with Reporter(url=server.url, token=api.token) as reporter:
         reporter.quota("openai", [window(12) | {"resets_at": moment(9)}])
-        reporter.quota("openai", [window(34) | {"resets_at": stamp(9)}], account="home")
+        reporter.quota("openai", [window(float("nan"), 60), window(34)], account="home")
     eventually(lambda: len(gauges(api)) == 2)
     assert {one["account"]: one["used_percent"] for one in gauges(api)} == {"work": 12, "home": 34}

@@ -161,6 +161,16 @@ def test_the_later_of_two_used_up_windows_gives_the_reset(api):
     assert minutes_of(api.session()["resets_at"]) == 3_000
 
 
+def test_a_new_window_brings_the_quota_back_early(api):
+    api.send(read(100, -3), failed(-2, out_of_quota=True), read(1, 0, "other", resets_in=300))
+    assert api.session()["quota_is_back"] is True
+
+
+def test_a_leap_across_a_long_pause_says_nothing_of_the_allowance(api, admin):
+    api.send(opened(), read(0, -200, resets_in=50), call(1_100, -2), read(60, -1, resets_in=50))
+    assert "What 1% bought" not in words_on("/quotas/", admin)
+
+
 def test_once_the_reset_has_passed_the_quota_is_back(api, admin):
     api.send(failed(-30, out_of_quota=True, resets_at=stamp(-1)))
     assert (api.session()["quota_is_back"], "quota is back" in words_on("/", admin)) == (True, True)

@@ -35,6 +35,11 @@ def test_a_window_that_began_in_sight_shares_its_first_figure(api):
     assert shares(api) == {"s": 3, "elsewhere": 0}
 
 
+def test_after_weeks_away_the_first_figure_is_nobodys(api):
+    api.send(read(5, -30_000, resets_in=-29_900), opened(), call(1_100, -2), read(60, -1))
+    assert shares(api) == {"elsewhere": 60}
+
+
 def test_a_forks_copies_take_no_share(api):
     api.send(opened(), read(0, -60), call(1_000, -50), opened("fork", -45, forked_from="s"))
     api.send(call(1_000, -50) | {"session": "fork"}, call(3_000, -44, "fork"), read(8, -40))

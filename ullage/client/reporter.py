@@ -5,11 +5,13 @@ import atexit
 import hashlib
 import json
 import logging
+import math
 import multiprocessing.util
 import os
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -213,8 +215,11 @@ class Reporter:
         """Report how much of a plan is used. `account` defaults to `ULLAGE_ACCOUNT`.
 
         Each window has `minutes`, `used_percent`, `resets_at` and perhaps a `scope`.
+        Within a window, a figure can fall only in readings that name one `session`.
         """
         account = account or account_labels.from_environment()
+        with suppress(TypeError, ValueError):  # The server says what else is wrong.
+            windows = [{name: _not_nan(v) for name, v in dict(one).items()} for one in windows]
         self._report("quota", session or "", provider=provider, account=account, windows=windows)
 
     def close(self, session: str) -> None:
@@ -320,3 +325,8 @@ def _as_json(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
     return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def _not_nan(value: object) -> object:
+    """JSON cannot hold one, which would cost the whole event."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -7,6 +7,7 @@ from functools import partial
 from django.db.models import F, Q
 
 from sessions_app.alerts.writer import NEWS, AlertWriter, Step
+from sessions_app.core.quotas.course import FULL, ROUNDING
 from sessions_app.ledger.quotas.gauges import QuotaGauge, gauges_of
 from sessions_app.models import Alert, AlertKind, AlertRules, Quota, QuotaWindow
 from sessions_app.writing.changes import Changes
@@ -44,7 +45,7 @@ def _weigh(gauge: QuotaGauge, alerts: AlertWriter) -> None:
         if rules.quota and _tell(gauge, USED_UP, "is used up", resets, alerts):
             window.awaited = True
         return
-    if window.awaited:
+    if window.awaited and used < FULL - ROUNDING:
         _tell_return(gauge, "It was reset early.", alerts)
     if rules.quota_percent and used >= rules.quota_percent:
         _tell(gauge, THRESHOLD, f"is {percent(used)} used", resets, alerts)

@@ -16,6 +16,7 @@ ROUNDING = 1.0
 NO_SESSION = ""
 
 _OVERTAKEN = 600
+_OUT_OF_SIGHT = 7 * 86_400
 _MANY_STEPS, _MOST_STEPS, _SMALL_STEP = 300, 1_500, 0.5
 
 
@@ -45,7 +46,9 @@ class Course:
     """Each reporter's last figure."""
     unchanged_until: dict[str, float] = field(default_factory=dict)
     rival: float | None = None
-    """A lower figure that has since been rising, which no idle session's does."""
+    """A lower figure that did not count, though it moved as no idle session's does."""
+    fell_from: float | None = None
+    """A new session in an idle process begins by repeating this."""
 
     @property
     def used(self) -> float:
@@ -68,13 +71,18 @@ class Course:
         """It must not sort before `newest`."""
         at, percent, reporter, _ = self.newest = reading
         before, self.said[reporter] = self.said.get(reporter), percent
-        fell = reporter != NO_SESSION and before is not None and percent < before
+        drop = 0 if before is None else before - percent
+        # Parallel replies can leave a session that is behind one point further behind.
+        fell = reporter != NO_SESSION and drop > (0 if before == self.used else ROUNDING)
+        is_repeat = percent == (self.fell_from if before is None else before)
         if self.steps and percent == self.used:
             self.unchanged_until[reporter] = at
-        elif not self.steps or fell or self.used < percent != before:
+        elif not self.steps or fell or (percent > self.used and not is_repeat):
+            if self.used - percent > ROUNDING:
+                self.fell_from = self.used
             self._step(at, percent)
         else:
-            if before is not None and percent > before and at - self.as_of > _OVERTAKEN:
+            if drop > ROUNDING or (drop < 0 and at - self.as_of > _OVERTAKEN):
                 self.rival = percent
             return
         self.as_of, self.resets_at, self.rival = at, reading.resets_at, None
@@ -96,6 +104,8 @@ def began_in_sight(course: Course, length: float, before: Course | None) -> floa
     if before is None:
         return None
     last_change, start = before.steps[-1].at, course.resets_at - length
+    if start - before.resets_at > _OUT_OF_SIGHT:
+        return None
     if last_change > start + SAME_RESET and before.used:
         return None  # They overlap, so the reset was moved.
     return min(max(last_change, start - SAME_RESET), course.steps[0].at)

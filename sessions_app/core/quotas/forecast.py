@@ -78,11 +78,10 @@ def _at_recent_pace(course: Course, now: float) -> _Range | None:
 
 
 def _level(course: Course, moment: float) -> float:
-    """Between two readings, the figure is taken to have risen evenly, for up to an hour."""
+    """Between two readings, the figure is taken to have risen evenly."""
     for before, after in pairwise(course.steps):
         if before.at <= moment < after.at:
-            began = max(before.at, after.at - HOUR)
-            part = max(moment - began, 0) / (after.at - began)
+            part = (moment - before.at) / (after.at - before.at)
             return before.percent + (after.percent - before.percent) * part
     return course.used
 

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from sessions_app.core.quotas.course import ROUNDING, Step
@@ -15,6 +16,8 @@ Name = TypeVar("Name")
 
 ENOUGH_TO_JUDGE = 3.0
 """With a smaller rise, rounding would decide what one percent has bought."""
+_LONG_PAUSE = 2 * 3_600
+"""A leap across one may have been spent elsewhere, so it says nothing of the allowance."""
 
 
 class Spender(NamedTuple):
@@ -100,12 +103,12 @@ def share_out(steps: Sequence[Step], spends: Sequence[Spend], empty_at: float | 
             shares.shrink(step.percent / used)
         elif rise:
             between = spends[bisect_right(times, since) : bisect_right(times, step.at)]
-            _share(shares, rise, between, step)
+            _share(shares, rise, between, since, step)
         used, since = step.percent, step.at
     return shares
 
 
-def _share(shares: Shares, rise: float, spends: Sequence[Spend], step: Step) -> None:
+def _share(shares: Shares, rise: float, spends: Sequence[Spend], since: float, step: Step) -> None:
     causes = [one for one in spends if rise <= ROUNDING or not _left_no_mark(one, step)]
     weights = _weights(causes)
     if not (total := sum(weights)):
@@ -113,7 +116,9 @@ def _share(shares: Shares, rise: float, spends: Sequence[Spend], step: Step) -> 
         return
     for spend, weight in zip(causes, weights, strict=True):
         shares.by_spender[spend.spender] += rise * weight / total
-    shares.bought.add(rise, spends)
+    times = [since, *(spend.at for spend in spends), step.at]
+    if rise <= ROUNDING or max(after - before for before, after in pairwise(times)) < _LONG_PAUSE:
+        shares.bought.add(rise, spends)
 
 
 def _left_no_mark(spend: Spend, step: Step) -> bool:

@@ -72,17 +72,17 @@ class QuotaGauge:
             return ""
         if course.rival is not None:
             return (
-                f"A session has since reported {course.rival:g}% and rising. "
-                "The allowance may have been reset early."
+                f"A later reading gave {course.rival:g}%. The allowance may have been reset early."
             )
         began = course.steps[0].at
         others = self.quota.windows.filter(latest_reset__gt=self.now).exclude(pk=self.window.pk)
         courses = (w.course for w in others.filter(as_of__gt=from_seconds(began))[:MOST_EARLIER])
-        if any(len(other.steps) > 1 and other.steps[-1].at > began for other in courses):
-            return (
-                "A window with an earlier reset is filling too. "
-                "If these are two accounts, give each a label."
-            )
+        for other in courses:
+            if other.steps[-1].at > (began if len(other.steps) > 1 else course.as_of):
+                return (
+                    f"Another reading gave {other.used:g}%, with an earlier reset. Either the "
+                    "reset has moved, or these are two accounts: if so, give each a label."
+                )
         return ""
 
     @property

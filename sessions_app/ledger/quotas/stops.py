@@ -41,14 +41,19 @@ def stops_of(sessions: Iterable[Session], now: datetime) -> dict[int, QuotaStop]
         causes = [w for w in full if w.quota_id in own and _was_full(w, ended.timestamp())]
         is_stated, reset = session.meter.is_out_of_quota, session.meter.quota_resets_at
         if causes:
-            last = max(causes, key=lambda window: window.resets_at)
-            is_over = last.resets_at <= now or last.course.used < FULL
+            holding = [window for window in causes if _holds(window, own[window.quota_id], now)]
+            last, is_over = max(holding or causes, key=lambda window: window.resets_at), not holding
             stops[session.pk] = QuotaStop(
                 last.resets_at, is_over, is_stated, own[last.quota_id].name
             )
         elif is_stated:
             stops[session.pk] = QuotaStop(reset, bool(reset and reset <= now), is_stated)
     return stops
+
+
+def _holds(window: QuotaWindow, quota: Quota, now: datetime) -> bool:
+    """A later window may have taken its place before its time."""
+    return window.resets_at > now and (quota.current or window).course.used >= FULL
 
 
 def _ended(session: Session) -> datetime:
