@@ -20,9 +20,10 @@ def test_three_processes_raise_and_send_each_alert_once(machine, postgres, mock_
             "VALUES ('h', %s, '', '[]')",
             [url],
         )
-        columns = "id, fill_percent, waiting_seconds, disputed, provider, budget"
+        columns = "id, fill_percent, waiting_seconds, disputed, provider, budget, quota"
         db.execute(
-            f"INSERT INTO sessions_app_alertrules ({columns}) VALUES (1, 90, 1, true, true, true)"
+            f"INSERT INTO sessions_app_alertrules ({columns}) "
+            "VALUES (1, 90, 1, true, true, true, true)"
         )
 
         def report(server):
