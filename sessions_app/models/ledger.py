@@ -101,6 +101,11 @@ def _in_order_of_time(name: str) -> models.Index:
     return models.Index(fields=["session", "at"], name=f"{name}_in_session")
 
 
+def _of_user(name: str) -> models.Index:
+    """Without it, SQLite reads all of a user's rows to find an hour's."""
+    return models.Index(fields=["user", "at"], name=f"{name}_of_user")
+
+
 class Request(Priced):
     """One model request, however often and through whichever endpoint it was reported."""
 
@@ -133,6 +138,7 @@ class Request(Priced):
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_request")]
         indexes = [
             _in_order_of_time("request"),
+            _of_user("request"),
             models.Index(
                 fields=["user", "second_key"],
                 # With `> ""`, SQLite would scan the index instead of searching it.
@@ -202,7 +208,7 @@ class Turn(Priced):
     used = models.PositiveIntegerField(default=0, help_text="The fill as the turn ended.")
 
     class Meta:
-        indexes = [_in_order_of_time("turn")]
+        indexes = [_in_order_of_time("turn"), _of_user("turn")]
 
     def __str__(self) -> str:
         return f"turn at {self.at}"
@@ -269,7 +275,7 @@ class Charge(Usage):
     lower_bound = models.BooleanField(default=False, help_text="And nothing explains that amount.")
 
     class Meta:
-        indexes = [_in_order_of_time("charge")]
+        indexes = [_in_order_of_time("charge"), _of_user("charge")]
 
     def __str__(self) -> str:
         return f"{self.amount} {self.currency}"

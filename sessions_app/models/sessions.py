@@ -86,7 +86,7 @@ def _undeleted() -> SessionQuerySet:
 class Session(models.Model):
     """Written by the writer alone."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="agent_sessions")
+    user = models.ForeignKey(User, models.CASCADE, related_name="agent_sessions", db_index=False)
     source = models.CharField(max_length=MAX_NAME_LENGTH)
     name = models.CharField(
         max_length=MAX_NAME_LENGTH, db_index=True, help_text="The sender's session id."
@@ -172,6 +172,7 @@ class Session(models.Model):
                 fields=["deletion"], condition=Q(deletion__isnull=False), name="being_deleted"
             ),
             models.Index(fields=["user"], condition=UNANALYSED, name="unanalysed"),
+            models.Index(fields=["user", "updated_at"], name="recent_of_user"),
         ]
 
     def __str__(self) -> str:
