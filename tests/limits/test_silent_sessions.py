@@ -12,6 +12,7 @@ from sessions_app.db.errors import Unavailable
 from sessions_app.jobs.probing import Resolver
 from sessions_app.limits import cache
 from sessions_app.models import Correction, LimitEntry, LimitWait, Override, Session
+from sessions_app.models.sessions import UNANALYSED
 from sessions_app.writing import corrections
 from sessions_app.writing.writer import writer
 from tests.support import event, eventually, reading
@@ -49,6 +50,7 @@ def test_no_start_answer_or_override_writes_to_a_silent_session(unstarted_server
     unstarted_server.start()
     api.send(*(opened(f"old{n}", at=days_ago(3)) for n in range(60)), opened())
     silent = Session.objects.filter(name__startswith="old").order_by("pk")
+    eventually(lambda: not silent.filter(UNANALYSED).exists())  # That writes to each, once.
     before = list(silent.values_list("version", flat=True))
     eventually(lambda: api.limit() == (1000, "served"))
     override = Override.objects.create(provider=mock.row, model="a", tokens=500, reason="r")
