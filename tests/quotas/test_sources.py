@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from sessions_app.models import Quota, QuotaReading
-from tests.support import DATA
+from tests.support import DATA, eventually
 from tests.support.junk import mangled
 from tests.support.laptop import Laptop
 from tests.support.quotas import clock, gauges, minutes_of, moment, only
@@ -101,6 +101,7 @@ def test_the_status_line_prints_and_reports_both_windows(server, api):
     for _ in range(2):
         printed = server.run("statusline", input=given).stdout
     assert re.search(r"5-hour 23%, resets \d\d:\d\d · weekly 41%, resets \w+ \d\d:\d\d\n", printed)
+    eventually(lambda: gauges(api))  # The command does not wait for a slow server.
     found = [(g["minutes"], g["used_percent"], minutes_of(g["resets_at"])) for g in gauges(api)]
     assert (found, QuotaReading.objects.count()) == ([(300, 23.5, 200), (10_080, 41, 5_000)], 2)
 
@@ -109,6 +110,7 @@ def test_a_timestamp_as_the_percentage_is_skipped_with_its_cause(server, api):
     given = status(five_hour=limit(clock.zero.timestamp()), seven_day=limit(41, 5_000))
     printed = server.run("statusline", input=json.dumps(given)).stdout
     assert "5-hour skipped: its percentage is not a number from 0 to 1,000" in printed
+    eventually(lambda: gauges(api))
     assert (only(api)["minutes"], len(api.get("/sessions")["items"])) == (10_080, 1)
 
 
@@ -135,6 +137,7 @@ def test_each_config_folder_has_its_own_label(server, api, tmp_path):
         laptop.shell(
             laptop.status_line, status(five_hour=limit(percent)) | place, ULLAGE_ACCOUNT="home"
         )
+    eventually(lambda: len(gauges(api)) == 2)
     assert {one["account"]: one["used_percent"] for one in gauges(api)} == {"work": 30, "home": 60}
 
 
