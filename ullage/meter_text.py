@@ -20,6 +20,11 @@ _MCP_SERVER = re.compile(r"^mcp__.+?__(?=.)")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
+def printable(text: str) -> str:
+    """Others choose these names, and must not reach a terminal or a database with them."""
+    return "".join(c if c.isprintable() else "?" for c in text)
+
+
 def compact(value: int) -> str:
     for size, unit in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K")):
         if value >= size:

@@ -14,8 +14,8 @@ from sessions_app.api.schemas import SessionOut, exact
 from sessions_app.api.usage import Zone
 from sessions_app.ingest.auth import INGEST, token_of
 from sessions_app.ledger.doubles import suspected_double
-from sessions_app.ledger.quotas.gauges import in_use
-from sessions_app.models import Quota, Session
+from sessions_app.ledger.quotas.gauges import on_board
+from sessions_app.models import Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages.board import Board, Filters
 from sessions_app.pages.board_family import spent_budgets
@@ -61,7 +61,7 @@ class BoardOut(BaseModel):
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
         items, troubles = SessionOut.listed(sessions), Troubles.of(user_id)
-        gauges = in_use(Quota.objects.filter(user=user_id or 0), timezone.now())
+        gauges = on_board(user_id, timezone.now())
         for item, session in zip(items, sessions, strict=True):
             item.unseen = board.marks(session)
         today = board.today()

@@ -11,6 +11,7 @@ from sessions_app.api.paging import Page, Paging
 from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
 from sessions_app.core.meter import SessionState
 from sessions_app.db.folding import fold
+from sessions_app.db.ids import row_id
 from sessions_app.models import Deletion, Session
 from sessions_app.models.sessions import SessionQuerySet
 from sessions_app.pages import deletions
@@ -120,9 +121,9 @@ def list_requests(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[
 
 
 def find_session(request: HttpRequest, id: str) -> Session:
-    if not (id.isdecimal() and len(id) < 19):
+    if (pk := row_id(id)) is None:
         raise Http404
-    return get_object_or_404(_visible(request), pk=id)
+    return get_object_or_404(_visible(request), pk=pk)
 
 
 def _visible(request: HttpRequest) -> SessionQuerySet:

@@ -57,8 +57,7 @@ class Curve:
 
     @property
     def now(self) -> float | None:
-        by_the_minute = max(self._gauge.now.timestamp() // 60 * 60, self._course.as_of)
-        return None if self._gauge.has_reset else self._x(by_the_minute)
+        return None if self._gauge.has_reset else self._x(self._gauge.minute)
 
     def _x(self, at: float) -> float:
         return round(min(max((at - self._start) / (self._end - self._start), 0), 1) * 100, 2)

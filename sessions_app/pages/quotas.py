@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from sessions_app.core.quotas.shares import Shares
 from sessions_app.ledger.quotas.accounts import Members
-from sessions_app.ledger.quotas.gauges import QuotaGauge, gauges_of, in_use
+from sessions_app.ledger.quotas.gauges import QuotaGauge, gauges_of, on_board
 from sessions_app.ledger.quotas.shares import shares_of
 from sessions_app.models import Quota, Session
 from sessions_app.models.twins import short_ids
@@ -43,7 +43,7 @@ class QuotasPage(LivePage):
         chosen = next((gauge for gauge in gauges if gauge.quota.pk == self.quota_id), None)
         if chosen is None:
             return {}
-        if earlier := chosen.quota.windows.filter(pk=self.window_id or 0).first():
+        if self.window_id and (earlier := chosen.quota.windows.filter(pk=self.window_id).first()):
             chosen = QuotaGauge(chosen.quota, earlier, chosen.now)
         shares, members = shares_of(chosen.quota, chosen.window)
         context = {
@@ -57,8 +57,7 @@ class QuotasPage(LivePage):
 
 
 def board_gauges(user_id: int | None) -> Fragment:
-    """One's own alone, or staff would find a whole team's above their sessions."""
-    gauges = in_use(Quota.objects.filter(user=user_id or 0), timezone.now())
+    gauges = on_board(user_id, timezone.now())
     return Fragment(render_to_string("quotas/_gauges.html", {"gauges": gauges}))
 
 

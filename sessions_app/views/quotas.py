@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from sessions_app.db.ids import row_id
 from sessions_app.models import Quota
 from sessions_app.models.quotas import QuotaQuerySet
 from sessions_app.models.viewer import Viewer
@@ -56,5 +57,4 @@ def _chosen(request: SignedInRequest, visible: QuotaQuerySet) -> Quota | None:
 
 
 def _number(request: SignedInRequest, name: str) -> int | None:
-    given = request.GET.get(name, "")
-    return int(given) if given.isdecimal() and len(given) < 19 else None
+    return row_id(request.GET.get(name, ""))

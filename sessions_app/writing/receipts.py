@@ -9,6 +9,7 @@ from sessions_app.models import Rejection, Scope, Token
 from sessions_app.models.rejections import MAX_REASON_LENGTH
 from sessions_app.writing.submissions import Revoked, Submission
 from sessions_app.writing.unit_of_work import UnitOfWork
+from ullage.meter_text import printable
 
 NOTED_EVERY = timedelta(minutes=1)
 CAUSES_KEPT = 3
@@ -56,4 +57,4 @@ def _reason(causes: Iterable[str]) -> str:
     """A cause may quote the sender, whose text a database may be unable to hold."""
     text = "; ".join(list(dict.fromkeys(causes))[:CAUSES_KEPT])
     shown = Truncator(text).chars(MAX_REASON_LENGTH)[:MAX_REASON_LENGTH]
-    return "".join(c if c.isprintable() else "?" for c in shown)
+    return printable(shown)

@@ -2,8 +2,8 @@
 
 import httpx
 
-from ullage.client.connection import is_loopback
 from ullage.client.home import Address
+from ullage.client.loopback import is_loopback
 from ullage.json_fields import Json, mapping
 
 TIMEOUT_SECONDS = 10.0

@@ -6,7 +6,7 @@ import time
 
 import httpx
 
-from ullage.client.connection import is_loopback
+from ullage.client.loopback import is_loopback
 from ullage.client.reporter import Reporter
 
 log = logging.getLogger("ullage")

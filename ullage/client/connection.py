@@ -5,8 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
-from ipaddress import ip_address
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.protocol import State
@@ -15,6 +14,7 @@ from websockets.sync.client import connect
 from ullage import wire
 from ullage.client import health
 from ullage.client.home import Address
+from ullage.client.loopback import is_loopback as is_loopback
 
 log = logging.getLogger("ullage")
 
@@ -98,11 +98,3 @@ class Connection:
 
     def close(self) -> None:
         self._cleanup.close()
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

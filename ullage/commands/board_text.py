@@ -16,6 +16,7 @@ from ullage.meter_text import (
     cost_text,
     money,
     percent_of,
+    printable,
     rough,
     state_detail,
     state_labels,
@@ -170,7 +171,7 @@ def _age(moment: str) -> str:
 
 def _plain(text: str, width: int | None = _LONGEST_NAME) -> Text:
     """Senders choose these names, and must not reach the terminal with them."""
-    shown = Text("".join(c if c.isprintable() else "?" for c in text.strip()))
+    shown = Text(printable(text.strip()))
     if width:
         shown.truncate(width, overflow="ellipsis")
     return shown

@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ullage.meter_text import printable
+
 
 def read(path: Path) -> str | None:
     """With its own line endings. None if there is no such file."""
@@ -55,4 +57,4 @@ def shown(path: Path | str) -> str:
     """Short, and safe to print."""
     home, text = f"{Path.home()}{os.sep}", str(path)
     short = f"~{os.sep}{text.removeprefix(home)}" if text.startswith(home) else text
-    return "".join(c if c.isprintable() else "?" for c in short)
+    return printable(short)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sessions_app.models import Quota, Session
-from sessions_app.models.viewer import STAFF
 from ullage.meter_text import agent_label
 
 
@@ -27,7 +26,7 @@ class Members:
         self.by_id: dict[int, Member] = {}
         level = set(ids)
         while level:
-            rows = Session.objects.visible_to(STAFF).filter(pk__in=level)
+            rows = Session.objects.filter(pk__in=level)
             found = rows.values_list("pk", "parent", "source", "agent", "account", "quotas")
             self.by_id |= {row[0]: Member(*row) for row in found}
             above = (self.by_id[pk].parent for pk in level if pk in self.by_id)

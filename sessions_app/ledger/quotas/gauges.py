@@ -31,6 +31,11 @@ class QuotaGauge:
     now: datetime
 
     @property
+    def minute(self) -> float:
+        """Now, to the minute, so that a page does not change with every rendering."""
+        return max(self.now.timestamp() // 60 * 60, self.window.course.as_of)
+
+    @property
     def has_reset(self) -> bool:
         return self.window.resets_at <= self.now
 
@@ -57,9 +62,7 @@ class QuotaGauge:
             return None
         course, is_long = self.window.course, self.quota.seconds >= forecast.DAY
         earlier = [window.course for window in self._earlier] if is_long else []
-        # By the minute, so that a page does not change with every rendering.
-        now = max(self.now.timestamp() // 60 * 60, course.as_of)
-        if (found := forecast.runs_out(course, self.quota.seconds, earlier, now)) is None:
+        if (found := forecast.runs_out(course, self.quota.seconds, earlier, self.minute)) is None:
             return None
         earliest, latest = map(from_seconds, found)
         return RunsOut(earliest, latest, is_sure=found.latest < course.resets_at)
@@ -101,3 +104,8 @@ def gauges_of(quotas: QuotaQuerySet, now: datetime) -> list[QuotaGauge]:
 
 def in_use(quotas: QuotaQuerySet, now: datetime) -> list[QuotaGauge]:
     return gauges_of(quotas.filter(current__latest_reset__gt=now - IN_USE), now)
+
+
+def on_board(user_id: int | None, now: datetime) -> list[QuotaGauge]:
+    """One's own alone, or staff would find a whole team's above their sessions."""
+    return in_use(Quota.objects.filter(user=user_id), now) if user_id else []

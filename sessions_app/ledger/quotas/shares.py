@@ -9,6 +9,7 @@ from django.db.models import Q
 from sessions_app.core.ledger import pico
 from sessions_app.core.quotas.course import NO_SESSION, began_in_sight
 from sessions_app.core.quotas.shares import Shares, Spend, Spender, share_out
+from sessions_app.db.ids import row_id
 from sessions_app.ledger.quotas.accounts import Members, maker
 from sessions_app.models import Charge, Quota, QuotaWindow, Request, Turn
 from sessions_app.models.quotas import from_seconds
@@ -28,7 +29,7 @@ def shares_of(quota: Quota, window: QuotaWindow) -> tuple[Shares, Members]:
     until = from_seconds(course.steps[-1].at) + timedelta(microseconds=1)
     rows = list(_usage(quota, Q(at__range=(since, until))))
 
-    reporters = {int(name) for name in course.said if name.isdecimal() and len(name) < 19}
+    reporters = {pk for name in course.said if (pk := row_id(name))}
     members = Members({row[1] for row in rows} | reporters)
     siblings = list(Quota.objects.filter(user=quota.user_id, provider=quota.provider))
     drawing = _drawing_on(quota, siblings, members)
