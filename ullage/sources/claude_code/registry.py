@@ -36,6 +36,9 @@ class Entry:
     transcript: str | None = None
     asking: str | None = None
     """In a note, the thread that has asked for a permission."""
+    asked_at: float | None = None
+    command: str | None = None
+    """A digest of what it asked to run."""
 
 
 def config_folders(roots: Iterable[Path]) -> dict[Path, set[str] | None]:
@@ -90,6 +93,8 @@ def parse(given: Json, written_at: float) -> Entry | None:
         pid_domain=text(given.get("pidDomain")),
         transcript=text(given.get("transcript")),
         asking=text(given.get("asking")),
+        asked_at=_seconds(given.get("askedAt")),
+        command=text(given.get("command")),
     )
 
 

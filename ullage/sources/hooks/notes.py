@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from ullage.client.home import data_folder, write_private
-from ullage.json_fields import Json
+from ullage.json_fields import Json, mapping
 from ullage.names import digest
 
 ANCESTORS_SEARCHED = 4
@@ -37,9 +37,20 @@ def keep(payload: Json) -> None:
     else:
         note, thread = json.loads(path.read_bytes()), subagent or session
         if event == "PermissionRequest":
-            write_private(path, json.dumps(note | {"asking": thread}))
+            write_private(path, json.dumps(note | {"asking": thread} | _request(payload)))
         elif note.get("asking") == thread:
             write_private(path, json.dumps(note | {"asking": None}))
+
+
+def _request(payload: Json) -> Json:
+    import psutil
+
+    # By the clock that dates processes, which on Linux may be a second behind the time of day.
+    asked_at = psutil.Process().create_time() * 1000
+    return {
+        "askedAt": asked_at,
+        "command": digest(mapping(payload.get("tool_input")).get("command")),
+    }
 
 
 def _codex_above() -> int | None:

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import psutil
 
+from ullage.names import digest
+from ullage.sources.claude_code.registry import Entry
+
 UNASKED_SECONDS = 0.5
-"""A command that starts this soon after the request ran beside it, and needed no permission."""
+"""Another command that starts this soon after the request ran beside it, unasked."""
 
 
 class Grant(NamedTuple):
@@ -19,23 +22,30 @@ class Grant(NamedTuple):
 
 
 class Prompt:
-    def __init__(self, codex: psutil.Process, thread: str) -> None:
-        self._codex, self._thread = codex.pid, thread
-        self._answerable_at = time.monotonic() + UNASKED_SECONDS
-        self._others = set(psutil.pids())
+    """Goes by when processes began, since the watcher may first look after the answer."""
+
+    def __init__(self, note: Entry) -> None:
+        self._note = note
+        self._others: set[int] = set()
         self._grant: Grant | None = None
 
     def look(self) -> Grant | None:
         if self._grant:
             return self._grant
-        pids = set(psutil.pids())
-        self._others = pids if time.monotonic() < self._answerable_at else self._others & pids
+        self._others &= (pids := set(psutil.pids()))
         for pid in pids - self._others:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                if process.ppid() != self._codex:
+                if process.ppid() != self._note.pid:
                     self._others.add(pid)
-                # A child that has only just begun may not have its own environment yet.
-                elif process.environ().get("CODEX_THREAD_ID") == self._thread:
-                    self._grant = Grant(self._thread, time.time())
+                # A child is asked again, as one that has just begun has its parent's environment.
+                elif self._note.asking and self._was_allowed(process):
+                    self._grant = Grant(self._note.asking, time.time())
         return self._grant
+
+    def _was_allowed(self, child: psutil.Process) -> bool:
+        note = self._note
+        began = child.create_time() - (note.asked_at or note.written_at)
+        if began < 0 or child.environ().get("CODEX_THREAD_ID") != note.asking:
+            return False
+        return began >= UNASKED_SECONDS or note.command in map(digest, child.cmdline())

@@ -131,7 +131,7 @@ class Sessions:
         elif config and entry.status == "busy":
             clues.is_compacting |= tails.began_with_compact(config, entry.session, seen.since)
         if entry.asking and seen.process:
-            clues.prompt = clues.prompt or Prompt(seen.process, entry.asking)
+            clues.prompt = clues.prompt or Prompt(entry)
         return Running(
             place,
             entry.pid,
