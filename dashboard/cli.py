@@ -2,6 +2,7 @@
 
 import click
 
+from dashboard import elsewhere
 from ullage.commands import cli
 from ullage.commands.cli import Entry as Entry
 
@@ -28,9 +29,13 @@ class LazyGroup(cli.LazyGroup):
     entries = COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == "provider" and elsewhere.is_only_a_sender():
+            return cli.main.get_command(ctx, cmd_name)
         if cmd_name in COMMANDS and COMMANDS[cmd_name].needs_database:
             from dashboard import bootstrap
 
+            elsewhere.say_which_database(cmd_name)
+            ctx.meta["reports_elsewhere"] = bool(elsewhere.other_server())
             bootstrap.set_up()
             ctx.with_resource(bootstrap.plain_errors())
         return super().get_command(ctx, cmd_name)
@@ -49,6 +54,7 @@ def manage(arguments: tuple[str, ...]) -> None:
 
     from dashboard import bootstrap
 
+    elsewhere.say_which_database("manage")
     bootstrap.set_up(
         migrate=arguments[:1] in (("createsuperuser",), ("changepassword",), ("shell",))
     )

@@ -217,6 +217,8 @@ class _Event(_Frozen):
     """Read from the agent's records, so it yields to a sender that hears the agent itself."""
     restore: StrictBool | None = Field(default=None, exclude=True)
     """Brings the session back if it was deleted. By default, only a secondhand `open` does."""
+    relayed: StrictBool = False
+    """Seen by a proxy, so another sender may tell of the same call."""
 
 
 class _Settings(_Event):
@@ -277,6 +279,8 @@ class Request(ModelCall, _Event):
     context: StrictBool = True
     provisional: StrictBool = False
     """`request` was made up by the sender, and a saved run may know this call by its real id."""
+    truncated: StrictBool | None = None
+    """Whether the server cut the prompt, if the sender knows. An `overflow` gives the figures."""
 
 
 class Aggregate(_Event):
@@ -354,6 +358,45 @@ class Close(_Event):
     type: Literal["close"] = "close"
 
 
+class _Evidence(_Event):
+    """It is dropped unless the session has kept these names, and stayed open, since `asked_at`."""
+
+    provider: Name | None = None
+    model: Name | None = None
+    asked_at: Timestamp | None = None
+    kind: Name | None = None
+    """Of the model server, such as `ollama`."""
+
+
+class Limit(_Evidence):
+    """A probe's answer from the agent's side. With no figures, the server gave none."""
+
+    type: Literal["limit"] = "limit"
+    served: Window | None = None
+    advertised: Window | None = None
+    unloaded: StrictBool | None = None
+    """`advertised` is an upper bound. By default it is, for a self-hosted provider."""
+    probed_at: Timestamp | None = None
+    field: Name | None = None
+    """Where in which reply the figure stood."""
+    host: Name | None = None
+    """The machine that was probed, if not the sender's own."""
+
+
+class Overflow(_Evidence):
+    """A prompt that did not fit."""
+
+    type: Literal["overflow"] = "overflow"
+    limit: Window | None = None
+    prompt: Tokens | None = None
+    truncated: StrictBool = False
+    """It was cut in silence, and not refused. `prompt` is then an estimate."""
+    read: Tokens | None = None
+    """What was left of it."""
+    lower_bound: StrictBool = False
+    """The server stopped counting at `prompt`."""
+
+
 class QuotaWindow(_Frozen):
     minutes: Annotated[int, Field(strict=True, ge=1, le=wire.MAX_QUOTA_MINUTES)]
     used_percent: Annotated[float, Field(strict=True, ge=0, le=wire.MAX_QUOTA_PERCENT)]
@@ -398,6 +441,8 @@ Event = (
     | Close
     | CostUpdate
     | Signal
+    | Limit
+    | Overflow
     | Quota
 )
 

@@ -3,11 +3,12 @@ from typing import Self
 
 from django.http import HttpRequest
 from ninja import Router
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from sessions_app.api import auth
 from sessions_app.api.paging import Page
 from sessions_app.core.ladder import Origin
+from sessions_app.limits.in_use import ModelInUse, models_in_use
 from sessions_app.limits.report import (
     ModelReport,
     ProviderReport,
@@ -93,6 +94,7 @@ class ProviderOut(BaseModel):
     error: str | None
     checked_at: datetime | None = None
     answered_at: datetime | None = None
+    sources: list[str] = []
 
     @classmethod
     def of(cls, report: ProviderReport) -> Self:
@@ -103,6 +105,7 @@ class ProviderOut(BaseModel):
             detected_kind=provider.detected_kind or None,
             url=provider.url,
             aliases=provider.aliases,
+            sources=provider.sources,
             key_env=provider.key_env or None,
             error=report.error or None,
             checked_at=report.checked_at,
@@ -115,9 +118,55 @@ class UnregisteredOut(BaseModel):
     sessions: int
 
 
+class SenderProbeOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    source: str
+    host: str
+    served: int | None
+    advertised: int | None
+    at: datetime
+
+
+class EnforcedOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    source: str
+    tokens: int
+    truncated: bool
+    at: datetime
+
+
+class InUseOut(BaseModel):
+    provider: str | None
+    model: str
+    sessions: int
+    server_probe: int | None
+    sender_probes: list[SenderProbeOut]
+    overflows: list[EnforcedOut]
+    agent_claims: list[int]
+    catalog: int | None
+    unverified: bool
+
+    @classmethod
+    def of(cls, row: ModelInUse) -> Self:
+        return cls(
+            provider=row.provider or None,
+            model=row.model,
+            sessions=row.sessions,
+            server_probe=row.registered.entry.served if row.registered else None,
+            sender_probes=list(map(SenderProbeOut.model_validate, row.probes.values())),
+            overflows=list(map(EnforcedOut.model_validate, row.overflows.values())),
+            agent_claims=row.claims,
+            catalog=row.catalog,
+            unverified=row.is_unverified,
+        )
+
+
 class LimitsOut(Page[ModelLimitOut]):
     providers: list[ProviderOut]
     unregistered: list[UnregisteredOut]
+    in_use: list[InUseOut] = []
 
 
 @router.get("/limits", response=LimitsOut)
@@ -127,6 +176,7 @@ def list_limits(request: HttpRequest) -> LimitsOut:
     rows = sorted((row for r in reports for row in r.models.values()), key=lambda row: row.urgency)
     return LimitsOut(
         items=[ModelLimitOut.of(row) for row in rows],
+        in_use=[InUseOut.of(row) for row in models_in_use(reports)],
         providers=[ProviderOut.of(report) for report in reports],
         unregistered=[UnregisteredOut(name=n, sessions=c) for n, c in unregistered_names(reports)],
     )

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict
 
+from sessions_app.core import overflow_words
 from sessions_app.core.compaction_point import PointOrigin
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.ladder import Origin
@@ -17,6 +18,7 @@ from sessions_app.ledger.family import Subagents, inherited
 from sessions_app.ledger.quotas.stops import QuotaStop, stops_of
 from sessions_app.models import Correction, Event, Request, Session
 from sessions_app.models.twins import short_ids
+from sessions_app.pages.limit_evidence import Evidence
 from sessions_app.pages.meter import Gauge
 from ullage.events import Reason
 
@@ -40,6 +42,9 @@ class LimitOut(BaseModel):
     served_last_seen: datetime | None
     stale: bool = False
     """The session is silent, so its limit is not followed until it reports again."""
+    unverified: bool = False
+    """The model is self-hosted, and nothing has shown what its server takes."""
+    evidence: Evidence | None = None
 
 
 class CostOut(BaseModel):
@@ -144,6 +149,8 @@ class SessionOut(BaseModel):
     """Until the agent compacts or, failing that, until the limit."""
     turns_left: TurnsLeft | None = None
     warnings: list[str] = []
+    overflow: str | None = None
+    """In a few words, while its prompts are being cut or refused."""
     usage: SessionUsageOut
     cost: CostOut
     cache: CacheOut | None = None
@@ -202,6 +209,9 @@ class SessionOut(BaseModel):
             tokens_left=meter.tokens_left,
             turns_left=meter.turns_left,
             warnings=list(gauge.warnings.values()),
+            overflow=overflow_words.label(meter.overflow)
+            if meter.overflow and not meter.closed
+            else None,
             limit=LimitOut(
                 tokens=gauge.limit.tokens,
                 origin=gauge.limit.origin,
@@ -211,6 +221,8 @@ class SessionOut(BaseModel):
                 explanation=" ".join(gauge.sentences) or None,
                 served_last_seen=meter.facts.served_last_seen,
                 stale=session.is_silent,
+                unverified=meter.is_unverified,
+                evidence=Evidence.of(session),
             ),
             usage=SessionUsageOut(
                 own=totals.own,
@@ -284,6 +296,19 @@ class CompactionOut(BaseModel):
     after: int | None
     inferred: bool
     automatic: bool | None = None
+
+
+class OverflowOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    at: datetime
+    limit: int | None
+    prompt: int | None
+    """An estimate, if it was cut."""
+    lower_bound: bool
+    truncated: bool
+    read: int | None
+    inferred: bool
 
 
 class CorrectionOut(BaseModel):

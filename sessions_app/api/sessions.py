@@ -8,7 +8,14 @@ from pydantic import ConfigDict
 
 from sessions_app.api import auth
 from sessions_app.api.paging import Page, Paging
-from sessions_app.api.schemas import CompactionOut, CorrectionOut, EventOut, RequestOut, SessionOut
+from sessions_app.api.schemas import (
+    CompactionOut,
+    CorrectionOut,
+    EventOut,
+    OverflowOut,
+    RequestOut,
+    SessionOut,
+)
 from sessions_app.core.meter import SessionState
 from sessions_app.db.folding import fold
 from sessions_app.db.ids import row_id
@@ -96,6 +103,13 @@ def list_deletions(request: HttpRequest, paging: Query[Paging]) -> dict[str, obj
 def list_compactions(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
     rows = find_session(request, id).compactions.all()
     return paging.page(request, rows, partial(map, CompactionOut.model_validate))
+
+
+@router.get("/sessions/{id}/overflows", response=Page[OverflowOut])
+def list_overflows(request: HttpRequest, id: str, paging: Query[Paging]) -> dict[str, object]:
+    """Prompts that were refused for their size, or cut in silence."""
+    rows = find_session(request, id).overflows.all()
+    return paging.page(request, rows, partial(map, OverflowOut.model_validate))
 
 
 @router.get("/sessions/{id}/events", response=Page[EventOut])

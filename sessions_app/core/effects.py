@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from sessions_app.core.ladder import Origin
-from sessions_app.core.meter import Compacted
+from sessions_app.core.meter import Compacted, Overflowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,16 @@ class Verdict:
     origin: Origin
     reason: str | None = None
     replaced: int | None = None
+    provider: str = ""
+    model: str = ""
+    """With `provider`, what a sender's figure was for."""
+
+
+@dataclass(frozen=True, slots=True)
+class NotCompacted:
+    """The fall that was taken for this compaction was a cut."""
+
+    number: int
 
 
 Effect = (
@@ -84,4 +94,6 @@ Effect = (
     | Compacted
     | CompactedItself
     | WindowShown
+    | Overflowed
+    | NotCompacted
 )

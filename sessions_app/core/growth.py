@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sessions_app.core.effects import Effect
+from sessions_app.core.effects import Effect, NotCompacted
 from sessions_app.core.forecast import TURNS_KEPT
 from sessions_app.core.meter import Compacted, Meter
 from sessions_app.core.server_events import FillCorrected
@@ -39,7 +39,8 @@ def follow(meter: Meter, used: int) -> list[Effect]:
         )
     elif before and used < before:
         # A fill that was inherited or restored is no earlier reading of this context.
-        if meter.trend and is_sharp_fall(before, used) and not alternates(meter.trend):
+        is_cut = meter.overflow and meter.overflow.truncated
+        if meter.trend and is_sharp_fall(before, used) and not (is_cut or alternates(meter.trend)):
             effects = _begin(meter, before, used, inferred=True)
     elif last and last.is_news:
         meter.compacted = replace(last, is_news=False)
@@ -77,6 +78,16 @@ def report(meter: Meter, event: Compaction) -> list[Effect]:
         )
         return _keep(meter, same)
     return _begin(meter, event.before or used, after, inferred=False, automatic=event.automatic)
+
+
+def withdraw(meter: Meter) -> list[Effect]:
+    """The newest compaction, if it was only inferred."""
+    if not ((last := meter.compacted) and last.inferred):
+        return []
+    meter.turn_fills = (*meter.fills_before_fall, *meter.turn_fills)[-TURNS_KEPT:]
+    earlier = Compacted(last.number - 1, None, None, is_news=False) if last.number > 1 else None
+    meter.compacted, meter.fills_before_fall = earlier, ()
+    return [NotCompacted(last.number)]
 
 
 def correct(meter: Meter, event: FillCorrected) -> None:

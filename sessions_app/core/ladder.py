@@ -55,6 +55,8 @@ class Facts:
     """Windows, each with the fill at which this user's agent last compacted by itself."""
     shown_window: int | None = None
     """The window that this user's agent last gave away for this model, by where it compacted."""
+    self_hosted: bool = False
+    cuts_silently: bool = False
 
 
 @dataclass(frozen=True, slots=True)

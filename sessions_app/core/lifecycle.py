@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
-from sessions_app.core import evidence, growth, sizes
+from sessions_app.core import evidence, growth, overflows, sender_evidence, sizes
 from sessions_app.core.effects import Effect, LookUp, Superseded
 from sessions_app.core.ladder import Facts
-from sessions_app.core.meter import EpochReason, Meter, Turn
+from sessions_app.core.meter import EpochReason, Meter, Moved, Turn
 from sessions_app.core.ordering import is_older, newest
 from sessions_app.core.server_events import Forked
 from ullage import events
@@ -60,6 +60,7 @@ def close(meter: Meter, at: datetime) -> None:
     if not meter.closed:
         _advance(meter, "closed")
         _cut_turn(meter, at)
+        meter.moved = Moved(at, "closed")
         meter.closed, meter.facts = True, replace(meter.facts, pending=False)
 
 
@@ -157,7 +158,12 @@ def select(
     if "model" in changed:
         meter.model, meter.model_id = changed["model"], model_id or ""
     meter.facts = Facts()
-    _advance(meter, "provider_changed" if "provider" in changed else "model_changed")
+    reason: EpochReason = "provider_changed" if "provider" in changed else "model_changed"
+    _advance(meter, reason)
+    if replaced:
+        meter.sender_limit = meter.overflow = meter.last_prompt = None
+        meter.moved = Moved(at, reason) if at else meter.moved
+    sender_evidence.keep_if_still_meant(meter)
     return [LookUp(), *sizes.remember(meter)]
 
 
@@ -244,6 +250,9 @@ def end_turn(meter: Meter, outcome: events.Outcome | None) -> list[Effect]:
     if ended_normally and turn.fell_to_zero:
         effects, meter.used = growth.follow(meter, 0), 0
     growth.end_turn(meter, meter.used)
+    if ended_normally:
+        overflows.note_completed_turn(meter)
+        effects += sender_evidence.note_accepted(meter, meter.used, meter.read_at)
     if ended_normally and turn.began_after_switch and turn.last_size:
         effects += sizes.end_suspicion(meter, turn.last_size)
     return effects

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from sessions_app.core.agents import Profile, profile_of
 from sessions_app.core.forecast import TurnsLeft, turns_left
 from sessions_app.core.ladder import Facts, Limit, decide
+from sessions_app.core.sender_limit import SenderLimit
 from sessions_app.core.signs import Signs
 from ullage.events import Reason
 
@@ -66,6 +67,33 @@ class Carried:
     models: tuple[str, ...] = ()
     """The names of the model that was left."""
     awaits_turn: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """The latest switch or close. An answer to an earlier question is stale."""
+
+    at: datetime
+    reason: EpochReason
+
+
+@dataclass(frozen=True, slots=True)
+class Overflowed:
+    """A prompt that did not fit. As an effect, it asks for its record to be written."""
+
+    since: datetime
+    """When this run of them began."""
+    at: datetime
+    truncated: bool
+    limit: int | None
+    prompt: int | None
+    read: int | None
+    inferred: bool = False
+    fill: int | None = None
+    """The meter's reading that goes with it."""
+    lower_bound: bool = False
+    withdrawn: bool = False
+    """It was inferred, and proved to be a compaction."""
 
 
 @lru_cache(maxsize=4096)
@@ -181,6 +209,13 @@ class Meter:
     """When the agent last said that its plan's allowance was used up."""
     quota_resets_at: datetime | None = None
 
+    moved: Moved | None = None
+    sender_limit: SenderLimit | None = None
+    overflow: Overflowed | None = None
+    """The newest, until a prompt has fitted again."""
+    last_prompt: int | None = None
+    """The input of the request that gave the fill. 0 if its sender judges cuts itself."""
+
     def copy(self) -> "Meter":
         """Ten times faster than `copy.copy`, and made for every event."""
         twin = object.__new__(Meter)
@@ -223,6 +258,11 @@ class Meter:
         if (self.used or 0) <= least and (self.accepted or 0) <= least:
             return limit
         return _decided(self.used, self.largest_prompt, *known, *names)[0]
+
+    @property
+    def is_unverified(self) -> bool:
+        """Nothing but the agent's word, or a guess, stands for what a self-hosted server takes."""
+        return self.facts.self_hosted and self.limit.origin not in ("override", "served", "unknown")
 
     @property
     def tokens_left(self) -> int | None:

@@ -36,4 +36,9 @@ def set_back(meter: Meter, latest: datetime, last_credible: datetime | None) -> 
     draft.signs = meter.signs and meter.signs.not_after(latest)
     if meter.carried and meter.carried.at:
         draft.carried = replace(meter.carried, at=min(meter.carried.at, latest))
+    if meter.moved:
+        draft.moved = replace(meter.moved, at=min(meter.moved.at, last_credible or latest))
+    if last := meter.overflow:
+        draft.overflow = replace(last, since=min(last.since, latest), at=min(last.at, latest))
+    draft.sender_limit = meter.sender_limit and meter.sender_limit.not_after(latest)
     return draft

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from sessions_app.core.ladder import Facts
 from sessions_app.core.meter import Compacted, Meter
+from ullage import events
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,17 @@ class Correction:
 
     epoch: int
     facts: Facts
+
+
+@dataclass(frozen=True, slots=True)
+class SenderFound:
+    """A sender's evidence, with what the server knows of where it comes from."""
+
+    event: events.Limit | events.Overflow
+    source: str = ""
+    kind: str = ""
+    cuts_silently: bool = False
+    self_hosted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +95,7 @@ class OrderJudged:
 ServerEvent = (
     LookedUp
     | Correction
+    | SenderFound
     | Forked
     | Restored
     | RequestGrew

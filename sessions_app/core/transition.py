@@ -3,6 +3,7 @@
 Invariants:
 - The epoch advances when the provider, model or override really changes, and on close and reopen.
 - A correction counts only in the epoch that asked for it, and never touches `used`.
+- A sender's evidence is a correction too, and knows its epoch by its names and its time.
 - A switch discards every figure that was resolved for the old provider and model.
 - A closed meter is frozen, except for its cost and for a fill that proves to have been a sum.
   Where signals closed it, what happened before the close may still arrive and move it.
@@ -11,7 +12,15 @@ Invariants:
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sessions_app.core import evidence, growth, running_cost, signalled, sizes
+from sessions_app.core import (
+    evidence,
+    growth,
+    overflows,
+    running_cost,
+    sender_evidence,
+    signalled,
+    sizes,
+)
 from sessions_app.core.effects import Effect, LookUp, ModelInUse, Superseded, Verdict
 from sessions_app.core.ladder import Facts, decide
 from sessions_app.core.lifecycle import apply_lifecycle, inherit, select
@@ -28,6 +37,7 @@ from sessions_app.core.server_events import (
     OrderJudged,
     RequestGrew,
     Restored,
+    SenderFound,
     SenderVanished,
     ServerEvent,
 )
@@ -41,6 +51,8 @@ def transition(
     """Raises `InvalidEvent` for an event that this meter cannot take."""
     draft = meter.copy()
     note_plan(draft, event, now)
+    if isinstance(event, events.Limit | events.Overflow):
+        event = SenderFound(event)
     if isinstance(event, events.Signal):
         return draft, signalled.take_signal(draft, event, now)
     if draft.signs:
@@ -56,7 +68,9 @@ def _apply(draft: Meter, event: Event | ServerEvent, now: datetime) -> list[Effe
         case events.Request():
             effects = _read_request(draft, event, now)
         case LookedUp():
-            draft.facts = event.facts
+            effects = sender_evidence.settle(draft, event.facts)
+        case SenderFound():
+            effects = sender_evidence.take(draft, event, now)
         case Correction():
             effects = _correct(draft, event)
         case Forked():
@@ -71,8 +85,14 @@ def _apply(draft: Meter, event: Event | ServerEvent, now: datetime) -> list[Effe
         case FillCorrected():
             growth.correct(draft, event)
             effects = evidence.take_back(draft, event.summed_input, event.largest_prompt)
-        case events.Aggregate() | events.Quota() | events.Signal():
-            pass  # The first two move no meter, and the third never comes this far.
+        case (
+            events.Aggregate()
+            | events.Quota()
+            | events.Signal()
+            | events.Limit()
+            | events.Overflow()
+        ):
+            pass  # The first two move no meter, and the others never come this far.
         case SenderVanished():
             draft.disconnected = draft.activity != "idle" and not draft.wait_lasts
         case events.Compaction():
@@ -108,6 +128,7 @@ def _read(meter: Meter, reading: events.UsageUpdate, now: datetime) -> list[Effe
     effects += evidence.note_reading(meter, reading)
     if reading.used == 0 and _ends_a_broken_turn(meter, reading.at or now):
         return effects
+    effects += overflows.judge(meter, reading, reading.used, min(reading.at or now, now))
     return effects + _set_fill(meter, reading.used)
 
 
@@ -126,7 +147,10 @@ def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[
     meter.read_at, meter.read_from = newest(request, meter.read_at, now), request.request
     fill = request.fill or request.input + request.output
     effects = _resolve_model(meter, request.model)
-    return effects + evidence.note_request(meter, request, fill) + _set_fill(meter, fill)
+    effects += evidence.note_request(meter, request, fill)
+    effects += sender_evidence.note_accepted(meter, min(request.input, fill), meter.read_at)
+    effects += overflows.judge(meter, request, fill, min(request.at or now, now))
+    return effects + _set_fill(meter, fill)
 
 
 def _resolve_model(meter: Meter, resolved: str | None) -> list[Effect]:
@@ -168,7 +192,8 @@ def _compact(meter: Meter, event: events.Compaction, now: datetime) -> list[Effe
 
 
 def _count_compaction(meter: Meter, event: events.Compaction, now: datetime) -> list[Effect]:
-    effects = growth.report(meter, event)
+    effects = overflows.note_compaction(meter, min(event.at or now, now))
+    effects += growth.report(meter, event)
     if event.after is not None:
         meter.read_at = newest(event, meter.read_at, now)
         meter.used, meter.fill_is_inherited, meter.read_from = event.after, False, ""
@@ -185,8 +210,8 @@ def _correct(meter: Meter, correction: Correction) -> list[Effect]:
         return [Verdict("dropped", probed.tokens, probed.origin, meter.epoch_reason)]
 
     before = meter.limit.tokens
-    meter.facts = facts
+    effects = sender_evidence.settle(meter, facts)
     limit = meter.limit
     if limit.tokens == before:
-        return []
-    return [Verdict("applied", limit.tokens, limit.origin, replaced=before)]
+        return effects
+    return [*effects, Verdict("applied", limit.tokens, limit.origin, replaced=before)]

@@ -1,5 +1,6 @@
 """Plain sentences on harm that a session is in, whether or not its limit is disputed."""
 
+from sessions_app.core import overflow_words
 from sessions_app.core.disputes import ServerConduct
 from sessions_app.core.meter import Meter
 
@@ -14,6 +15,8 @@ def warnings(meter: Meter, conduct: ServerConduct) -> dict[str, str]:
     found: dict[str, str] = {}
     if meter.closed:
         return found
+    if overflow := meter.overflow:
+        found[overflow_words.label(overflow)] = overflow_words.sentences(meter, overflow, conduct)
     if limit and min(used, meter.fill_at_switch or 0) > limit:
         found["too small"] = (
             f"The switch to {meter.shown_model} left {used:,} tokens in a window of {limit:,}. "
@@ -27,7 +30,7 @@ def warnings(meter: Meter, conduct: ServerConduct) -> dict[str, str]:
             else f"The fill is at {used / own:.0%} of the {own:,} tokens that the agent assumes, "
             "so it will compact soon, although more is served."
         )
-    if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used:
+    if conduct.cuts_silently and served and served * AT_THE_LIMIT <= used and not overflow:
         found["may be cut"] = (
             f"The fill is at {used / served:.0%} of the {served:,} tokens that {conduct.label} "
             "serves. Longer prompts are cut silently, so the model may no longer see the start of "

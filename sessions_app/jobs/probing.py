@@ -17,10 +17,10 @@ from sessions_app.writing.changes import Changes
 from sessions_app.writing.corrections import SESSIONS_PER_JOB
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import Value, Writer
+from ullage.client.probe_record import MAX_PROBES_A_MINUTE as MAX_PROBES_A_MINUTE
 from ullage.probes import runner
 
 POLL_SECONDS = 0.25
-MAX_PROBES_A_MINUTE = 120
 MAX_PROBES_AT_ONCE = 8
 
 
@@ -101,7 +101,10 @@ def _claim(entries: list[LimitEntry], work: UnitOfWork) -> list[LimitEntry]:
 
 def _configuration() -> object:
     return (
-        {(p.pk, p.revision, p.detected_kind, frozenset(p.names)) for p in Provider.objects.all()},
+        {
+            (p.pk, p.revision, p.detected_kind, frozenset(p.names), *p.sources)
+            for p in Provider.objects.all()
+        },
         set(Override.objects.values_list("pk", "updated_at")),
         loaded_tables.refresh().stamp,
     )

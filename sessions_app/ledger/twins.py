@@ -14,7 +14,7 @@ from sessions_app.models.session_set import SessionSet
 from ullage import events
 from ullage.names import digest
 
-OTLP, LIVE = "otlp", "live"
+OTLP, LIVE, PROXY = "otlp", "live", "proxy"
 UNKNOWN = "-"
 """Stands, among a session's reporters, for those of rows that are older than that column."""
 
@@ -32,7 +32,7 @@ def reporter_of(source: str, via_otlp: bool, secondhand: bool) -> str:
 
 
 class TwinFinder:
-    """Only within a session that a UUID names, with its subagents."""
+    """Only within a session that a UUID names or a proxy reports, with its subagents."""
 
     def __init__(self, sessions: SessionSet, rows: RequestRows) -> None:
         self._sessions = sessions
@@ -45,7 +45,11 @@ class TwinFinder:
             return None
         self._rows.flush()
         self._sessions.save()
-        heads = namesakes([head])
+        heads = (
+            namesakes([head])
+            if head.global_id or session.global_id
+            else Session.objects.filter(pk=head.pk)
+        )
         if session is not head and session.global_id:
             # An earlier release stored a logged Codex subagent apart from its family.
             heads |= Session.objects.filter(user=session.user_id, global_id=session.global_id)
@@ -70,12 +74,15 @@ class TwinFinder:
     def _shared_head(self, session: Session, reporter: str) -> Session | None:
         """The top of its family, if another has reported there. This reporter is noted too."""
         head = session if session.parent_id is None else self._sessions.parents_of(session)[-1]
-        if not (head.global_id or session.global_id):
+        is_global = head.global_id or session.global_id
+        if not (is_global or reporter == PROXY or PROXY in head.reporters):
             return None
         for member in (session, head):
             if reporter not in member.reporters:
                 member.reporters = f"{member.reporters} {reporter}".strip()
                 self._sessions.touch(member)
+        if not is_global:
+            return head  # Those that reported before the proxy did were not noted.
         if head.reporters == session.reporters == reporter:
             return None
         others = {*head.reporters.split(), *session.reporters.split()} - {reporter}

@@ -7,18 +7,19 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from sessions_app.models import LimitEntry, LimitWait, Provider, Session
+from ullage.client import probe_record as pace
 from ullage.probes import Answer
 from ullage.probes.runner import TIME_LIMIT, Outcome
 
-SERVED_LIFETIME = timedelta(seconds=15)
-UNLOADED_LIFETIME = timedelta(seconds=60)
-ADVERTISED_LIFETIME = timedelta(hours=1)
-FIRST_BACKOFF, LAST_BACKOFF = timedelta(seconds=2), timedelta(seconds=60)
-REPROBE_GAP = timedelta(seconds=2)
-"""The least time between probes of an unloaded model that sessions report using."""
+SERVED_LIFETIME = timedelta(seconds=pace.SERVED_SECONDS)
+UNLOADED_LIFETIME = timedelta(seconds=pace.UNLOADED_SECONDS)
+ADVERTISED_LIFETIME = timedelta(seconds=pace.ADVERTISED_SECONDS)
+FIRST_BACKOFF = timedelta(seconds=pace.FIRST_BACKOFF_SECONDS)
+LAST_BACKOFF = timedelta(seconds=pace.LAST_BACKOFF_SECONDS)
+REPROBE_GAP = timedelta(seconds=pace.REPROBE_SECONDS)
 LEASE = timedelta(seconds=TIME_LIMIT * 2)
 """A claim older than this was left by a process that died."""
-MAX_ENTRIES_FOR_ONE_PROVIDER = 200
+MAX_ENTRIES_FOR_ONE_PROVIDER = pace.MAX_MODELS
 
 
 def entries_of(provider: Provider, model: str) -> QuerySet[LimitEntry]:

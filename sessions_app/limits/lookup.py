@@ -11,6 +11,7 @@ from django.db.models import F
 
 from sessions_app.core.ladder import Facts, disproves
 from sessions_app.limits import cache, catalog, loaded_tables
+from sessions_app.limits.catalog_names import host_key, named_as_self_hosted
 from sessions_app.limits.points import ObservedPoints, Points
 from sessions_app.limits.shown_windows import ShownWindows
 from sessions_app.models import (
@@ -35,8 +36,21 @@ def providers_by_name() -> dict[str, Provider]:
 
 
 def conduct_of(session: Session) -> Conduct:
+    if (own := session.meter.sender_limit) and own.kind and own.deciding:
+        return registry.traits(own.kind).conduct
     entry = session.limit_entry
     return registry.traits(entry.provider.effective_kind).conduct if entry else Conduct()
+
+
+def kind_of(provider: Provider | None, name: str) -> str:
+    """As registered, or as the name gives it away. Empty if unknown."""
+    kind = provider.effective_kind if provider else host_key(name).removesuffix("chat")
+    is_named = kind in registry.BUILT_IN and is_self_hosted(provider, name)
+    return kind if is_named or (provider and kind != registry.AUTO) else ""
+
+
+def is_self_hosted(provider: Provider | None, name: str, model: str = "") -> bool:
+    return provider.self_hosted if provider else named_as_self_hosted(name, model)
 
 
 def known_facts(
@@ -50,14 +64,18 @@ def known_facts(
     pending: bool = False,
     compaction_points: Points = (),
     shown_window: int | None = None,
+    source: str | None = None,
 ) -> Facts:
     listed = None
     if not (provider and provider.self_hosted):
         listed = catalog.window(provider_name, model) or catalog.window(
             provider_name, resolved_model
         )
-    entry = entry or LimitEntry()
-    override = provider.override_for(model) if provider else None
+    entry, is_meant = (
+        entry or LimitEntry(),
+        source is None or (provider and provider.serves(source)),
+    )
+    override = provider.override_for(model) if provider and is_meant else None
     return Facts(
         override=override.tokens if override else None,
         served=entry.served,
@@ -70,6 +88,8 @@ def known_facts(
         pending=pending,
         compaction_points=compaction_points,
         shown_window=shown_window,
+        self_hosted=is_self_hosted(provider, provider_name, model),
+        cuts_silently=registry.traits(kind_of(provider, provider_name)).conduct.cuts_silently,
     )
 
 
@@ -105,7 +125,8 @@ class Lookup:
         self._in_use: set[int] = set()
 
     def provider_of(self, session: Session) -> Provider | None:
-        return self.provider_named(session.meter.provider)
+        provider = self.provider_named(session.meter.provider)
+        return provider if provider and provider.serves(session.source) else None
 
     def provider_named(self, name: str) -> Provider | None:
         return self._providers.find(name)
@@ -136,7 +157,7 @@ class Lookup:
         return self.facts(session, entry, pending=pending)
 
     def facts(self, session: Session, entry: LimitEntry | None, *, pending: bool = False) -> Facts:
-        meter, provider = session.meter, self.provider_of(session)
+        meter, provider = session.meter, self.provider_named(session.meter.provider)
         remembered = meter.facts.remembered
         # Once the agent has spoken, the memory holds only this session's own word. A figure that
         # this session disproved is gone from the memory, but is still in dispute here.
@@ -152,6 +173,7 @@ class Lookup:
             pending=pending,
             compaction_points=self.points.of(session),
             shown_window=self.windows.of(session),
+            source=session.source,
         )
 
     def remember(self, session: Session, size: int) -> None:

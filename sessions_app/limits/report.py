@@ -22,6 +22,7 @@ from sessions_app.models import (
     Session,
     Survey,
 )
+from sessions_app.models.sessions import HAS_SENDER_LIMIT
 from ullage.probes import Answer, registry
 
 
@@ -148,8 +149,16 @@ def provider_reports(only: int | None = None) -> list[ProviderReport]:
         report.add_unasked_models()
 
     # Counted here: grouping in SQL makes SQLite walk the silent sessions too.
-    using = Counter(Session.objects.open().recent().values_list("limit_entry", "agent_size"))
-    for (entry_id, claim), count in using.items():
+    live = Session.objects.open().recent()
+    using = Counter(live.values_list("limit_entry", "agent_size"))
+    for session in live.filter(HAS_SENDER_LIMIT).only("limit_entry", "stored_meter"):
+        own = session.meter.sender_limit
+        entry_id = session.limit_entry_id
+        # Its own probe has found another server under the same name.
+        served = own.probed.served if own and own.probed else None
+        if served and entry_id in by_entry and served != by_entry[entry_id].entry.served:
+            using[entry_id, session.meter.agent_size] -= 1
+    for (entry_id, claim), count in (+using).items():
         if entry_id in by_entry:
             by_entry[entry_id].sessions += count
             by_entry[entry_id].claims += [claim] if claim else []

@@ -11,6 +11,8 @@ from sessions_app.limits.report import provider_reports
 from sessions_app.management.base import echo_table, validate
 from sessions_app.management.prices import reprice_history
 from sessions_app.models import Provider
+from ullage.client import upstreams
+from ullage.commands import provider as from_here
 from ullage.probes import registry, runner
 
 
@@ -25,12 +27,25 @@ def provider() -> None:
 @click.option("--kind", default=registry.AUTO, help=f"One of: {', '.join(registry.kinds())}.")
 @click.option("--alias", "aliases", multiple=True, help="Another name that sessions use for it.")
 @click.option("--key-env", default="", metavar="VAR", help="The ULLAGE_KEY_… that holds its key.")
-def add(name: str, url: str, kind: str, aliases: tuple[str, ...], key_env: str) -> None:
+@click.option("--source", "sources", multiple=True, help="Only for this machine's sessions.")
+def add(
+    name: str,
+    url: str,
+    kind: str,
+    aliases: tuple[str, ...],
+    key_env: str,
+    sources: tuple[str, ...] = (),
+) -> None:
     """Register a provider, whether or not it can be reached."""
     new = Provider(name=name.strip(), url=url, kind=kind, aliases=list(aliases), key_env=key_env)
+    new.sources = list(sources)
     validate(new)
+    if _reports_elsewhere():
+        click.get_current_context().invoke(
+            from_here.add, name=name, url=url, kind=kind, aliases=aliases, key_env=key_env
+        )
     new.save()
-    click.echo(f"Registered {new.name}.")
+    click.echo(f"Registered {new.name}{' in the database here too' * _reports_elsewhere()}.")
     reprice_history()
 
 
@@ -89,7 +104,14 @@ def remove(name: str) -> None:
     found = _find(name)
     found.delete()
     click.echo(f"Removed {found.name}.")
+    if _reports_elsewhere() and upstreams.named(found.name):
+        click.get_current_context().invoke(from_here.remove, name=found.name)
     reprice_history()
+
+
+def _reports_elsewhere() -> bool:
+    """A machine with a server of its own may also be a sender of another, so it does both."""
+    return bool(click.get_current_context().meta.get("reports_elsewhere"))
 
 
 def _age(moment: datetime | None) -> str:

@@ -16,7 +16,15 @@ from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.quotas import Quota, QuotaReading, QuotaWindow
 from sessions_app.models.rejections import Rejection
-from sessions_app.models.sessions import Compaction, Correction, Event, Process, Session, TrialWrite
+from sessions_app.models.sessions import (
+    Compaction,
+    Correction,
+    Event,
+    Overflow,
+    Process,
+    Session,
+    TrialWrite,
+)
 from sessions_app.models.tokens import Scope, Token
 from sessions_app.models.traces import Trace
 from sessions_app.models.watchers import Watcher
@@ -42,6 +50,7 @@ __all__ = [
     "LimitEntry",
     "LimitWait",
     "ObservedPoint",
+    "Overflow",
     "Override",
     "Price",
     "PriceTable",

@@ -9,6 +9,7 @@ class AlertKind(models.TextChoices):
     WAITING = "waiting", "Waiting"
     FINISHED = "finished", "Long turn ended"
     DISPUTED = "disputed", "Limit disputed"
+    OVERFLOW = "overflow", "Prompt cut or refused"
     PROVIDER = "provider", "Provider failing"
     BUDGET = "budget", "Budget spent"
     CACHE = "cache", "Cache expiring"
@@ -57,6 +58,9 @@ class AlertRules(models.Model):
     )
     quota = models.BooleanField("A quota is running out, used up or back", default=True)
     disputed = models.BooleanField("A limit is disputed", default=True)
+    overflow = models.BooleanField(
+        "A prompt is cut, or refused as too long", default=True, db_default=True
+    )
     provider = models.BooleanField("A provider's probes fail", default=True)
     budget = models.BooleanField("A budget is spent", default=True)
 

@@ -74,6 +74,7 @@ class Provider(models.Model):
         help_text="The server's root, with or without /v1.",
     )
     aliases = models.JSONField(default=list, blank=True)
+    sources = models.JSONField(default=list, blank=True, help_text="Empty for all.")
     key_env = models.CharField(
         "key variable",
         max_length=100,
@@ -156,6 +157,8 @@ class Provider(models.Model):
         for alias in self.aliases:
             if not 0 < len(alias) <= wire.MAX_NAME_LENGTH:
                 raise ValidationError(f"An alias has 1 to {wire.MAX_NAME_LENGTH} characters.")
+        if not all(0 < len(source) <= wire.MAX_NAME_LENGTH for source in self.sources):
+            raise ValidationError(f"A source has 1 to {wire.MAX_NAME_LENGTH} characters.")
         for other in Provider.objects.exclude(pk=self.pk):
             if taken := other.names & self.names:
                 raise ValidationError(f"The name {min(taken)!r} already belongs to {other.name}.")
@@ -163,6 +166,10 @@ class Provider(models.Model):
     @property
     def names(self) -> set[str]:
         return {name.casefold() for name in (self.name, *self.aliases)}
+
+    def serves(self, source: str) -> bool:
+        """Whether it is the server that sessions from this machine mean by its name."""
+        return not self.sources or source.casefold() in map(str.casefold, self.sources)
 
     @property
     def effective_kind(self) -> str:

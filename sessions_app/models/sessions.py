@@ -41,6 +41,7 @@ _ALWAYS_IN_VIEW = 16
 
 UNSEEN = Q(unseen=True, state="idle", parent=None)
 """Finished, and not yet looked at."""
+HAS_SENDER_LIMIT = Q(stored_meter__contains='"sender_limit":{')
 UNANALYSED = Q(revision__gt=F("analysed"))
 
 
@@ -315,6 +316,21 @@ class Compaction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.before} to {self.after}"
+
+
+class Overflow(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="overflows")
+    at = models.DateTimeField()
+    limit = models.PositiveIntegerField(null=True)
+    prompt = models.PositiveIntegerField(null=True, help_text="An estimate, if it was cut.")
+    lower_bound = models.BooleanField(default=False, help_text="Counting stopped at that.")
+    read = models.PositiveIntegerField(null=True, help_text="What was left of a cut prompt.")
+    truncated = models.BooleanField(help_text="Cut in silence, and not refused.")
+    inferred = models.BooleanField(default=False, help_text="From how the fill moved.")
+    reporters = models.TextField(blank=True, help_text="With spaces between.")
+
+    def __str__(self) -> str:
+        return f"{self.prompt} over {self.limit}"
 
 
 class Correction(models.Model):

@@ -43,9 +43,15 @@ class ProviderForm(forms.ModelForm[Provider]):
         required=False, help_text="Other names that sessions use for it, with commas between."
     )
 
+    sources = NameListField(
+        label="Only for these sources",
+        required=False,
+        help_text="The machines whose sessions use it, with commas between. Empty for all.",
+    )
+
     class Meta:
         model = Provider
-        fields = ["name", "url", "kind", "aliases", "key_env"]
+        fields = ["name", "url", "kind", "aliases", "sources", "key_env"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"label_suffix": "", **kwargs})
@@ -114,6 +120,7 @@ class AlertRulesForm(forms.ModelForm[AlertRules]):
             "quota_percent",
             "quota",
             "disputed",
+            "overflow",
             "provider",
             "budget",
         ]

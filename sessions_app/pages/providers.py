@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sessions_app.limits.in_use import models_in_use
 from sessions_app.limits.report import provider_reports, unregistered_names
 from sessions_app.models import Session
 from sessions_app.pages.base import Fragment, LivePage, render_parts
@@ -10,6 +11,7 @@ from sessions_app.writing.changes import Changes
 UNUSED_MODELS_SHOWN = 10
 """A provider that lists more has them on its own page alone."""
 UNREGISTERED_SHOWN = 20
+IN_USE_SHOWN = 200
 HISTORY_SHOWN = 50
 
 
@@ -30,7 +32,10 @@ class Overview(ConsolePage):
             for row in report.models.values()
             if row.in_use or len(report.models) <= UNUSED_MODELS_SHOWN
         ]
+        in_use = models_in_use(reports)
         context = {
+            "in_use": in_use[:IN_USE_SHOWN],
+            "in_use_count": len(in_use),
             "reports": reports,
             "all_listed": all(report.is_listed for report in reports),
             "unshown": [
@@ -42,7 +47,9 @@ class Overview(ConsolePage):
             "rows": sorted(rows, key=lambda row: row.urgency),
             "unregistered": unregistered_names(reports)[:UNREGISTERED_SHOWN],
         }
-        return render_parts("providers", ("disputes", "limits", "servers", "unregistered"), context)
+        return render_parts(
+            "providers", ("disputes", "used", "limits", "servers", "unregistered"), context
+        )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from sessions_app.core import overflow_words
 from sessions_app.core.ladder import Objection, Origin
 from sessions_app.ledger.analysis import analysis_of
 from sessions_app.ledger.findings import Sums
@@ -13,6 +14,7 @@ from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 from sessions_app.pages.contents import Cause, Contents
+from sessions_app.pages.limit_evidence import Evidence
 from sessions_app.pages.limit_note import limit_note
 from sessions_app.pages.meter import Gauge
 from sessions_app.pages.resume import Resume
@@ -31,6 +33,7 @@ PARTS = (
     "ladder",
     "corrections",
     "compactions",
+    "overflows",
     "usage",
     "budget",
     "jumps",
@@ -91,6 +94,11 @@ class SessionPage(LivePage):
             "gauge": gauge,
             "costs": list(session.meter.costs.items()),
             "entry": None if session.meter.closed or session.is_silent else session.limit_entry,
+            "evidence": Evidence.of(session),
+            "overflows": [
+                (row, overflow_words.label(row))
+                for row in session.overflows.order_by("-at", "-pk")[:CORRECTIONS_SHOWN]
+            ],
             "limit_note": limit_note(session),
             "chart": chart_of(session, analysis),
             "contents": Contents(analysis, gauge.used, gauge.limit.tokens),

@@ -2,6 +2,7 @@
 
 from django.db.models import Count, F, Max, Min
 
+from sessions_app.core import overflow_words
 from sessions_app.ledger.analysis import Analysis
 from sessions_app.models import Session
 from sessions_app.pages.chart import Chart, Mark, Point
@@ -41,6 +42,9 @@ def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None
             if n is not None
         )
         marks.append(Mark(compaction.at, kind, label + "".join(sizes)))
+    for overflow in session.overflows.order_by("-at")[:MAX_MARKS]:
+        kind = "cut" if overflow.truncated else "refused"
+        marks.append(Mark(overflow.at, kind, f"{overflow_words.label(overflow).capitalize()},"))
     for miss in analysis.misses[-MAX_MARKS:] if analysis else ():
         cost = "" if miss.cost is None else f", {in_dollars(miss.cost)},"
         marks.append(

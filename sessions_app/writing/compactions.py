@@ -33,6 +33,11 @@ def record(session: Session, compacted: Compacted, at: datetime) -> None:
         Compaction.objects.create(session=session, number=compacted.number, at=at, **figures)
 
 
+def withdraw(session: Session, number: int) -> None:
+    session.revision += 1
+    Compaction.objects.filter(session=session.pk, number=number, inferred=True).delete()
+
+
 def correct(session: Session, wrong: int, fill: int) -> tuple[int, ...]:
     """For a fill that was read too high. Returns the numbers of those that never happened."""
     rows, withdrawn = Compaction.objects.filter(session=session.pk), []

@@ -32,7 +32,7 @@ ROWS_AT_ONCE = 5_000
 _USAGE = (models.Request, models.Turn, models.Charge, models.Claim)
 _HISTORY = (
     *(models.Event, models.Compaction, models.Correction, models.DeletedRequest),
-    *(models.ToolUse, models.CacheMiss),
+    *(models.ToolUse, models.CacheMiss, models.Overflow),
 )
 _SHOWN_OR_OBEYED = (models.Alert, models.Budget, models.LimitWait, models.WindowEvidence)
 _OF_USERS: dict[Any, str] = {

@@ -12,19 +12,20 @@ from sessions_app.core.effects import (
     Forget,
     LookUp,
     ModelInUse,
+    NotCompacted,
     Remember,
     Verdict,
     WindowShown,
 )
 from sessions_app.core.ladder import Facts
-from sessions_app.core.meter import Compacted, Meter
+from sessions_app.core.meter import Compacted, Meter, Overflowed
 from sessions_app.core.server_events import Correction, LookedUp, ServerEvent
 from sessions_app.core.transition import transition
 from sessions_app.limits.lookup import Lookup
 from sessions_app.limits.points import Points, owner_of
 from sessions_app.models import Session
 from sessions_app.models.sessions import RECENT
-from sessions_app.writing import compactions
+from sessions_app.writing import compactions, overflows
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.verdicts import Subject as Subject
 from sessions_app.writing.verdicts import Verdicts
@@ -74,11 +75,16 @@ class MeterWriter:
                     self.limits.windows.learn(session, effect, at)
                 case Compacted():
                     compactions.record(session, effect, at)
+                case NotCompacted(number):
+                    compactions.withdraw(session, number)
+                case Overflowed():
+                    overflows.record(session, effect)
                 case Verdict():
                     self._verdicts.add(session, effect, at, subject)
 
     def correct(self, session: Session, facts: Facts) -> None:
-        if facts != session.meter.facts:
+        own = session.meter.sender_limit
+        if (own.over(facts) if own else facts) != session.meter.facts:
             provider = self.limits.provider_of(session)
             subject = (provider.pk, session.meter.served_name) if provider else None
             self.tell(session, Correction(session.meter.epoch, facts), subject)

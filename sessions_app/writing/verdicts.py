@@ -32,7 +32,7 @@ class Verdicts:
     def add(
         self, session: Session, verdict: Verdict, at: datetime, subject: Subject | None
     ) -> None:
-        provider_id, model = subject or (None, "")
+        provider_id, model = subject or (None, verdict.model)
         row = Correction(
             session=session,
             at=at,
@@ -46,7 +46,7 @@ class Verdicts:
         )
         if verdict.outcome == "dropped":
             asked = self._limits.provider_numbered(provider_id) if provider_id else None
-            row.for_provider = asked.name if asked else session.meter.provider
+            row.for_provider = asked.name if asked else verdict.provider or session.meter.provider
             row.for_model = model or session.meter.served_name
         self._log.append(row)
 

@@ -12,7 +12,7 @@ import platformdirs
 LOCAL_SERVER_FILE = "sender.json"
 JOINED_SERVER_FILE = "joined.json"
 SOURCE_FILE = "source.txt"
-_LOCAL_ONLY = "ULLAGE_LOCAL_ONLY"
+LOCAL_ONLY = "ULLAGE_LOCAL_ONLY"
 
 
 def data_folder() -> Path:
@@ -70,7 +70,7 @@ def remember_joined_server(home: Path, address: Address) -> None:
 
 def joined_server(home: Path) -> Address | None:
     """The one given to `ullage setup`. Raises `LookupError` if that is no longer readable."""
-    if os.environ.get(_LOCAL_ONLY):
+    if os.environ.get(LOCAL_ONLY):
         return None
     path = home / JOINED_SERVER_FILE
     try:
@@ -92,7 +92,7 @@ def joined_url(home: Path) -> str | None:
 
 def ignore_joined_server() -> None:
     """In this process and its children: what a server itself reports goes to that server."""
-    os.environ[_LOCAL_ONLY] = "1"
+    os.environ[LOCAL_ONLY] = "1"
 
 
 def is_same_server(url: str, other: str) -> bool:

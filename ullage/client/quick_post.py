@@ -17,26 +17,36 @@ CHILD_SECONDS = 5.0
 
 def report(events: Sequence[Json], *, wait: bool = True) -> None:
     """Waits for the server's answer for at most `PATIENCE_SECONDS`. Nothing is spooled."""
+    with suppress(OSError):
+        _for_at_most(PATIENCE_SECONDS if wait else 0, start_child(__name__, events))
+
+
+def post_in_time(events: Sequence[Json]) -> None:
+    """In a child."""
+    _for_at_most(CHILD_SECONDS, lambda: _post(events))
+
+
+def start_child(module: str, job: object) -> Callable[[], object]:
+    """It gets `job` as JSON, and outlives this process. Returns a function that waits for it."""
     import subprocess
 
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     else:
         flags = 0
-    with suppress(OSError):
-        child = subprocess.Popen(
-            # `-P` keeps the files of the agent's project from being imported.
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=flags,
-        )
-        assert child.stdin
-        with child.stdin:
-            child.stdin.write(json.dumps(events).encode())
-        _for_at_most(PATIENCE_SECONDS if wait else 0, child.wait)
+    child = subprocess.Popen(
+        # `-P` keeps the files of the agent's project from being imported.
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(json.dumps(job).encode())
+    return child.wait
 
 
 def _for_at_most(seconds: float, work: Callable[[], object]) -> None:
@@ -68,5 +78,4 @@ def _post(events: Sequence[Json]) -> None:
 
 
 if __name__ == "__main__":
-    given = json.loads(sys.stdin.buffer.read())
-    _for_at_most(CHILD_SECONDS, lambda: _post(given))
+    post_in_time(json.loads(sys.stdin.buffer.read()))

@@ -204,6 +204,20 @@ class Reporter:
     ) -> None:
         self._report("compaction", session, before=before, after=after, automatic=automatic)
 
+    def overflow(
+        self,
+        session: str,
+        limit: int | None = None,
+        prompt: int | None = None,
+        *,
+        truncated: bool = False,
+        provider: str | None = None,
+        model: str | None = None,
+    ) -> None:
+        """Report a prompt that was refused as too long or, if `truncated`, cut in silence."""
+        sizes = {"limit": limit, "prompt": prompt, "truncated": truncated}
+        self._report("overflow", session, provider=provider, model=model, **sizes)
+
     def quota(
         self,
         provider: str,

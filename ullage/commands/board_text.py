@@ -121,11 +121,17 @@ def _cells(session: Json, nested: bool, budget_spent: bool) -> dict[str, Text]:
         "State": _state(session, budget_spent),
         "Context": context,
         "Tokens": Text(" / ".join("–" if n is None else rough(n) for n in (used, limit["tokens"]))),
-        "Limit": Text(limit["origin"] + " ⚠" * bool(limit["disputed"] or session["warnings"])),
+        "Limit": _limit(session),
         "Left": Text(what_is_left(room, left["low"], left["high"]) if left else what_is_left(room)),
         "Cost": _plain(_cost(session["cost"]), None),
         "Updated": Text(_age(session["read_at"] or session["updated_at"]), "dim"),
     }
+
+
+def _limit(session: Json) -> Text:
+    limit = session["limit"]
+    origin = limit["origin"] + ", unverified" * limit.get("unverified", False)
+    return Text(origin + " ⚠" * bool(limit["disputed"] or session["warnings"]))
 
 
 def _name(session: Json, nested: bool, room: int = _LONGEST_NAME) -> Text:
@@ -145,6 +151,8 @@ def _state(session: Json, budget_spent: bool) -> Text:
         shown.insert(1, _plain(detail, 24))
     if session.get("resets_at") and not back:
         shown.append(Text(f"until {_local_time(_moment(session['resets_at']))}"))
+    if overflow := session.get("overflow"):
+        shown.append(Text(printable(overflow), "bold red"))
     if session.get("unseen"):
         shown.append(Text("new" if session["outcome"] == "failed" else "finished", "bold green"))
     return Text(", ").join(shown)

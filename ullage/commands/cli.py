@@ -19,6 +19,7 @@ class Entry(NamedTuple):
 COMMANDS = {
     "setup": Entry("ullage.commands.setup:setup", "Connect the agents on this machine."),
     "tap": Entry("ullage.commands.tap:tap", "Run an ACP agent and report its sessions."),
+    "proxy": Entry("ullage.commands.proxy:proxy", "Relay to a model server and report the calls."),
     "import": Entry(
         "ullage.commands.importer:import_files", "Send agents' records and saved runs."
     ),
@@ -27,8 +28,9 @@ COMMANDS = {
     "hook": Entry("ullage.commands.hook:hook", "Be a hook of Claude Code or Codex."),
     "status": Entry("ullage.commands.status:status", "Print the board."),
     "doctor": Entry("ullage.commands.doctor:doctor", "Say why an agent is not showing up."),
+    "provider": Entry("ullage.commands.provider:provider", "Probe a model server from here."),
 }
-SERVER_COMMANDS = "serve provider prices token login-link verify backup restore manage"
+SERVER_COMMANDS = "serve prices token login-link verify backup restore manage"
 
 
 def run_by_agent(arguments: Sequence[str]) -> str | None:

@@ -12,6 +12,7 @@ from ullage.client import health
 from ullage.client.account_labels import AccountLabels, UnreadableLabels, labelled
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.quick_post import report
+from ullage.commands.status_probe import StatusProbe
 from ullage.json_fields import Json, mapping, text
 from ullage.sources.claude_code.status_line import Status
 
@@ -36,6 +37,9 @@ def statusline(quiet: bool = False) -> None:
         events, trouble = [], "accounts.json is unreadable"
     except UnreadableChoices:
         events, trouble = [], "choices.json is unreadable"
+    if probe := StatusProbe.of(events):
+        events += probe.events(status.used)
+        status.served = probe.record.served if probe.record else None
     trouble = trouble and f"ullage: {trouble}"
     if not quiet:
         click.echo(" · ".join(filter(None, [str(status), trouble])).encode())
@@ -44,6 +48,8 @@ def statusline(quiet: bool = False) -> None:
         click.echo(f"\n{trouble}".encode())
     if events:
         report(events)
+    if probe:
+        probe.start_if_due(status.used)
 
 
 def _chosen(status: Status, given: Json, choices: Choices) -> list[Json]:

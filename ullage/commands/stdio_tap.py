@@ -13,8 +13,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
+from ullage.client import tapped
 from ullage.client.reporter import Reporter
-from ullage.commands.tap_choices import chosen_translator
+from ullage.client.upstreams import Upstream
+from ullage.commands.tap_choices import chosen_translator, reporter_for
+from ullage.json_fields import Json
 from ullage.sources.acp.observer import Observer
 
 CHUNK_BYTES = 64 * 1024
@@ -30,6 +33,7 @@ def run(
     provider: str | None = None,
     titles: bool = False,
     paths: bool = False,
+    upstream: Upstream | None = None,
 ) -> int:
     """Returns the agent's exit status, negative for a signal. Raises OSError if it cannot start."""
     agent_stdin, to_agent = os.pipe()
@@ -38,14 +42,31 @@ def run(
     os.close(agent_stdin)
     os.close(agent_stdout)
 
-    with Reporter() as reporter:
-        observer = Observer(chosen_translator(provider, titles, paths), reporter)
+    with reporter_for(upstream) as reporter:
+        observer = Observer(chosen_translator(provider, titles, paths), _Noting(reporter))
         _Relay(STDIN, to_agent, partial(observer.see, "client"))
         output = _Relay(from_agent, STDOUT, partial(observer.see, "agent"))
         status = agent.wait()
         output.finish()
         observer.finish()
+        tapped.note(None)
     return status
+
+
+class _Noting:
+    """Reports events, and notes for a proxy which session was last prompted."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._subagents: set[str] = set()
+
+    def send(self, event: Json) -> None:
+        self._reporter.send(event)
+        if event.get("parent"):
+            self._subagents.add(event["session"])
+        is_next = event["type"] == "open" or event.get("state") == "working"
+        if is_next and event["session"] not in self._subagents:
+            tapped.note(event["session"])
 
 
 def _start(command: Sequence[str], stdin: int, stdout: int) -> subprocess.Popen[bytes]:

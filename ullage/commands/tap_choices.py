@@ -1,9 +1,12 @@
-"""Holds `ullage tap` to the choices that `ullage setup` saved."""
+"""Holds `ullage tap` to the choices that `ullage setup` and `ullage provider add` saved."""
 
 import logging
 from collections import deque
 
+from ullage.client import upstreams
 from ullage.client.choices import Choices, UnreadableChoices
+from ullage.client.home import data_folder
+from ullage.client.reporter import Reporter
 from ullage.json_fields import Json, mapping, mappings, text
 from ullage.sources.acp import Side, Translator
 
@@ -23,6 +26,14 @@ def chosen_translator(provider: str | None, titles: bool, paths: bool = False) -
     if choices.exclude:
         return _Excluding(choices, provider)
     return Translator(provider=provider, titles=choices.titles, paths=choices.paths)
+
+
+def reporter_for(upstream: upstreams.Upstream | None) -> Reporter:
+    if not (upstream or (data_folder() / upstreams.FILE).exists()):
+        return Reporter()
+    from ullage.probes.reporter import ProbingReporter  # The probes are slow to load.
+
+    return ProbingReporter(upstream=upstream)
 
 
 class _Silent(Translator):

@@ -28,6 +28,7 @@ from ullage.client.home import (
 from ullage.commands import live_states
 from ullage.commands.progress import with_progress
 from ullage.commands.request_count import RequestCount
+from ullage.commands.watch_probes import WatchProbes
 from ullage.json_fields import Json
 from ullage.names import digest
 from ullage.sources.agents import records_in, start_reading
@@ -74,7 +75,8 @@ def _keep_following(
                 trouble = ""
                 follower = Follower(connection, bookmarks, roots, choices)
                 follower.check = partial(_check_unchanged, address, choices, labels, chosen)
-                follower.run(announce)
+                with closing(follower.probes):
+                    follower.run(announce)
         except _ChoicesChanged:
             pass
         except (*CONNECTION_ERRORS, sqlite3.Error) as error:
@@ -115,6 +117,7 @@ class Follower:
     ) -> None:
         self.check: Callable[[], None] = lambda: None
         """Called before each file is read, and raises to stop."""
+        self.probes = WatchProbes()
         self._selection = Selection(choices or Choices())
         self._connection = connection
         self._bookmarks = bookmarks
@@ -179,6 +182,7 @@ class Follower:
                     self._bookmarks.save(moved)
                     moved.clear()
         self._bookmarks.save(moved)
+        self.probes.ask()
         return len(requests)
 
     def _read_one(
@@ -204,6 +208,7 @@ class Follower:
             for events in self._selection.read(cursor, path, partial(log.warning, "%s"), too_old):
                 sender.add(map(_unasked, events))
                 requests.add(events)
+                self.probes.note(path, cursor, events)
         except Resumed:
             del self._seen[path]
             return self._read_one(file, sender, requests)

@@ -30,6 +30,8 @@ from ullage.integrations.adk_pauses import awaited_in
 from ullage.integrations.contents import Inputs, listed
 from ullage.json_fields import Json
 from ullage.names import joined
+from ullage.probes.reporter import ProbingReporter
+from ullage.sources.refusals import overflow_in
 from ullage.sources.saved_runs import adk as saved
 
 log = logging.getLogger("ullage")
@@ -96,7 +98,7 @@ class UllagePlugin(BasePlugin):
     ) -> None:
         """`metadata` is called with each user message. `guard` ends a run whose budget is spent."""
         super().__init__(name="ullage")
-        self.reporter = reporter or Reporter()
+        self.reporter = reporter or ProbingReporter()
         self._provider = provider
         self._labeller = metadata
         self._budget = BudgetCheck(self.reporter) if guard else None
@@ -154,6 +156,15 @@ class UllagePlugin(BasePlugin):
     ) -> None:
         if run := self._runs.get(callback_context.invocation_id):
             run.unanswered.discard(callback_context.agent_name)
+
+    @_harmless
+    async def on_model_error_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
+    ) -> None:
+        if (figures := overflow_in(str(error))) is not None:
+            name, _ = _identify(callback_context.session)
+            refused = {"type": "overflow", "session": name, "model": llm_request.model}
+            self.reporter.send(refused | figures)
 
     @_harmless
     async def before_tool_callback(

@@ -21,6 +21,8 @@ from ullage.integrations.openai_parts import parts_of
 from ullage.integrations.openai_pauses import watch_runs, when_run_ends
 from ullage.json_fields import Json
 from ullage.names import joined
+from ullage.probes.reporter import ProbingReporter
+from ullage.sources.refusals import overflow_in
 from ullage.sources.saved_runs import openai_agents as saved
 
 log = logging.getLogger("ullage")
@@ -65,7 +67,7 @@ class UllageProcessor(TracingProcessor):
         provider: str | None = None,
         metadata: bool = False,
     ) -> None:
-        self.reporter = reporter or Reporter()
+        self.reporter = reporter or ProbingReporter()
         self._provider = provider
         self._sends_metadata = metadata
         self._budget = BudgetCheck(self.reporter)
@@ -139,6 +141,8 @@ class UllageProcessor(TracingProcessor):
             if place.run is None:
                 self._open(session)
             self._report_call(session, span)
+            if span.error and (figures := overflow_in(span.error)) is not None:
+                self._report_refusal(session, span, figures)
             session.failed = span.error is not None  # Until a retry succeeds.
         elif kind in ("task", "agent", "turn") and span.error:
             session.failed = True
@@ -183,6 +187,12 @@ class UllageProcessor(TracingProcessor):
             )
         if session.parent:
             self.reporter.close(session.name)
+
+    def _report_refusal(self, session: _Session, span: Span[Any], figures: Json) -> None:
+        if (model := getattr(span.span_data, "model", None)) and model != session.model:
+            session.model = model
+            self.reporter.configure(session.name, model=model)
+        self.reporter.send({"type": "overflow", "session": session.name, **figures})
 
     def _report_call(self, session: _Session, span: Span[Any]) -> None:
         data = span.span_data

@@ -64,6 +64,7 @@ class Codex(TranscriptParser):
     provider: str = ""
     last_limits: str = ""
     out_of_quota: bool = False
+    was_refused: bool = False
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -111,6 +112,7 @@ class Codex(TranscriptParser):
                 self._read_limits(mapping(payload.get("rate_limits")), record)
             case "error":
                 self.out_of_quota |= codex_quotas.is_used_up(payload)
+                self._read_error(payload, record)
                 if self.empty_count != "reply":
                     self.empty_count = ""  # A refused call may bring rate limits, and nothing else.
             case "compacted" if self.session and not (self.turn_is_copied or self.opening):
@@ -169,7 +171,7 @@ class Codex(TranscriptParser):
     def _start(self, payload: Json, at: str) -> None:
         self.turn = text(payload.get("turn_id")) or ""
         self.stage, self.empty_count, self.unpaired_counts = "", "", []
-        self.out_of_quota = False
+        self.out_of_quota = self.was_refused = False
         # Copies get new timestamps, but a turn's id tells when it really began.
         dated = all(map(_TIME_ORDERED_ID.fullmatch, (self.turn, self.thread)))
         self.turn_is_copied = bool(self.origin) and dated and self.turn[:13] < self.thread[:13]
@@ -181,6 +183,8 @@ class Codex(TranscriptParser):
 
     def _complete(self, payload: Json, record: Json) -> None:
         failed = bool(payload.get("error"))
+        if failed:
+            self._read_error(payload["error"], record)
         # A model that was called in a turn that ended well has replied, whatever the file keeps.
         if not failed and (self.empty_count or payload.get("last_agent_message")):
             self._note_own_reply(record)
@@ -189,6 +193,13 @@ class Codex(TranscriptParser):
         if self.out_of_quota or codex_quotas.is_used_up(mapping(payload.get("error"))):
             self._end_turn(self._time_of(record), "failed", out_of_quota=True)
         self._end_turn(self._time_of(record), "failed" if failed else "completed")
+
+    def _read_error(self, error: object, record: Json) -> None:
+        """Some versions write a turn's error twice."""
+        if not (self.turn_is_copied or self.opening or self.was_refused):
+            count = len(self.events)
+            self._refused(error, self._time_of(record), self.model)
+            self.was_refused = len(self.events) > count
 
     def _open(self) -> None:
         if self.opening:

@@ -9,6 +9,7 @@ from sessions_app.alerts.rules import (
     dispute,
     fill,
     long_turn,
+    overflow,
     provider,
     quota,
     waiting,
@@ -20,6 +21,7 @@ from sessions_app.writing.changes import Changes
 ON_CHANGE: list[Callable[[Changes, AlertWriter], None]] = [
     fill.check,
     dispute.check,
+    overflow.check,
     waiting.check,
     long_turn.check,
     quota.check,

@@ -10,6 +10,7 @@ from sessions_app.writing.handlers import (
     configure,
     open,
     request,
+    sender_evidence,
     signal,
     state,
     usage_update,
@@ -31,4 +32,6 @@ HANDLERS: dict[str, Handler] = {
     "close": close.handle,
     "cost_update": usage_update.handle,
     "signal": signal.handle,
+    "limit": sender_evidence.handle,
+    "overflow": sender_evidence.handle,
 }

@@ -58,8 +58,8 @@ def note_sender(event: Event, arrival: Arrival, writers: Writers) -> None:
     """Which socket's end would leave the session disconnected."""
     session, connection = arrival.session, arrival.submission.sender.connection
     if session.connection and not session.meter.disconnected:
-        # A status line, a hook or an export replaces no socket, whose end still says much.
-        if not connection and event.type != "state":
+        # A status line, a hook, an export or a proxy replaces no socket, whose end still says much.
+        if (event.relayed or not connection) and event.type != "state":
             return
         # Where a tap and a watcher both report, it is the tap whose end matters.
         if event.secondhand and session.heard_directly and not session.meter.named_secondhand:

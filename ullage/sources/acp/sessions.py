@@ -8,6 +8,7 @@ from ullage.sources.acp.contents import Contents
 from ullage.sources.acp.fields import Json
 from ullage.sources.acp.running_usage import RunningUsage
 from ullage.sources.acp.turn_signs import TurnSigns
+from ullage.sources.refusals import overflow_in
 
 # These agents spell a model as `provider/model`. Elsewhere a slash is part of the name.
 _AGENTS_WITH_PREFIXED_MODELS = frozenset({"opencode"})
@@ -115,6 +116,10 @@ class Sessions:
         reading, session = fields.reading(update), self[session_id]
         if self.hears_client and reading["used"] and reading["used"] != session.used:
             reading |= session.contents.take(self.agent)
+        has_fallen = reading["used"] and session.used and reading["used"] < session.used
+        if has_fallen and session.signs.asks_to_compact and self.agent == "goose":
+            # It does not announce one, and a fall near a server's limit would pass for a cut.
+            self._emit("compaction", session_id, before=session.used, automatic=False)
         session.used = reading["used"]
         self._emit("usage_update", session_id, **reading)
 
@@ -134,6 +139,12 @@ class Sessions:
         With another prompt `queued`, the session goes on working.
         """
         session = self[session_id]
+        if (figures := session.signs.overflow) is not None:
+            names = session.signs.selection or session.selection
+            model = names.get("model_id") or names.get("model")
+            self._emit(
+                "overflow", session_id, provider=names.get("provider"), model=model, **figures
+            )
         usage = self._usage_of_turn(session, ending, outcome)
         if not queued:
             ended = session.state != "idle"
@@ -142,6 +153,11 @@ class Sessions:
                 self._emit("state", session_id, state="idle", outcome=outcome, usage=usage)
         elif usage:
             self._emit("state", session_id, state=session.state, usage=usage)
+
+    def note_error(self, session_id: str, error: object) -> None:
+        signs = self[session_id].signs
+        if (figures := overflow_in(error)) is not None:
+            signs.overflow = (signs.overflow or {}) | figures
 
     def is_new_usage(self, session_id: str, ending: Json) -> bool:
         usage = turn_usage.convert(self.agent, fields.mapping(ending.get("usage")))

@@ -76,6 +76,7 @@ class Translator:
             session = self._sessions[session_id]
             session.prompts += 1
             session.signs.see_prompt(params, session.used)
+            session.signs.selection = dict(session.selection)
             session.contents.see_prompt(params)
             if not session.in_turn:
                 self._sessions.set_state(session_id, "working")
@@ -106,6 +107,8 @@ class Translator:
             if request and request.session:
                 self._permission_answered(request.session)
         elif request and request.method == "session/prompt" and request.session:
+            if failed:
+                self._sessions.note_error(request.session, response["error"])
             self._prompt_answered(request.session, result, failed)
         elif not failed and (request or not self._sessions.hears_client):
             self._confirmed(request or _guess_request(result), result)

@@ -23,6 +23,8 @@ class Status:
         self._model = mapping(given.get("model"))
         window = mapping(given.get("context_window"))
         self.size = tokens(window, "context_window_size") or None
+        self.served: int | None = None
+        """What a probe of its model server found, which is shown in place of `size`."""
         # The `total_*` fields were sums over the session before 2.1.132.
         usage = mapping(window.get("current_usage"))
         self.used = sum(tokens(usage, part) for part in _PARTS) or None
@@ -32,9 +34,11 @@ class Status:
 
     def __str__(self) -> str:
         name = text(self._model.get("display_name")) or text(self._model.get("id")) or ""
-        figures = " / ".join(compact(n) if n else "–" for n in (self.used, self.size))
-        if self.used and self.size:
-            figures = f"{bar(self.used / self.size)} {percent_of(self.used, self.size)}% {figures}"
+        size = self.served or self.size
+        figures = " / ".join(compact(n) if n else "–" for n in (self.used, size))
+        figures += " served" * (size != self.size)
+        if self.used and size:
+            figures = f"{bar(self.used / size)} {percent_of(self.used, size)}% {figures}"
         name = "".join(filter(str.isprintable, name))
         return " · ".join(filter(None, [name, figures, *self._limits.shown]))
 

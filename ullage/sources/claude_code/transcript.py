@@ -68,6 +68,8 @@ class ClaudeCode(TranscriptParser):
     title_is_chosen: bool = False
     last_change: Json = field(default_factory=dict)
     """What entered the context before `last_call`."""
+    chosen_at_reply: str = ""
+    """`chosen_model` at the latest reply."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -195,6 +197,7 @@ class ClaudeCode(TranscriptParser):
             if own:
                 self.pause()
                 if record.get("isApiErrorMessage"):
+                    self._api_error(record, [record.get("errorDetails"), message.get("content")])
                     self._end_turn(self._time_of(record), "failed", **refusal_in(record))
                 self._end_turn(self._time_of(record), self._unmarked_end())
             return
@@ -222,6 +225,12 @@ class ClaudeCode(TranscriptParser):
             self.answered = _is_answer(message)
             if message.get("stop_reason") in _ENDS_TURN:
                 self._end_turn(at, "completed")
+
+    def _api_error(self, record: Json, error: object) -> None:
+        """A switch shows only with a reply, so a refusal just after one names its own model."""
+        has_switched = self.chosen_at_reply not in ("", self.chosen_model)
+        if self.opened:
+            self._refused(error, self._time_of(record), self.chosen_model if has_switched else None)
 
     def _request(self, record: Json, calls: list[Json], at: str) -> None:
         key = calls[-1]["request"]
@@ -255,7 +264,7 @@ class ClaudeCode(TranscriptParser):
             self._spent(call if agent else call | {"context": False}, at, agent or owner)
 
     def _name(self, record: Json, call: Json, at: str) -> None:
-        replying = call["model"] or ""
+        replying, self.chosen_at_reply = call["model"] or "", self.chosen_model
         chosen = text(record.get("requestedModel")) or self.chosen_model
         stock = chosen.removesuffix(LONG_CONTEXT)
         long = stock != chosen and (replying.startswith(stock) or not stock.startswith("claude-"))

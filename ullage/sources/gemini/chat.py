@@ -58,6 +58,7 @@ class Gemini(Conversation):
                 self._reply(record)
             case "error" if self.in_turn or self.prompted_at:
                 self._start()
+                self._refused(record.get("content"), self._time_of(record))
                 self._finish(self._time_of(record), "failed")
             case "info":
                 self._notice(record)

@@ -63,6 +63,7 @@ class Opencode(Conversation):
         error = mapping(reply.get("error"))
         self._work(began)
         if error:
+            self._refused(error, ended)
             was_stopped = error.get("name") == "MessageAbortedError"
             self._finish(ended, "cancelled" if was_stopped else "failed")
         elif reply.get("finish") not in _GOES_ON:

@@ -120,6 +120,8 @@ class Qwen(Conversation):
         if name == "qwen-code.api_error" and is_main:
             at, status = self._time_of(record), event.get("status_code")
             self.has_failed = True
+            if self.opened:
+                self._refused([event.get("error"), event.get("error_message")], at)
             if isinstance(status, int) and 400 <= status < 500 and status != 429:
                 self._finish(at, "failed")
         elif name == "qwen-code.api_response" and (used := _counts(event, _IN_TELEMETRY)):

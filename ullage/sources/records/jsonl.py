@@ -57,6 +57,10 @@ class JsonlCursor(Cursor):
         return self.parser.in_turn
 
     @property
+    def provider(self) -> str:
+        return getattr(self.parser, "provider", "")
+
+    @property
     def dialect(self) -> TranscriptParser:
         """The parser's released name, under which it is also stored."""
         return self.parser

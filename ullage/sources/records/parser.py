@@ -12,6 +12,7 @@ from typing import ClassVar
 
 from ullage.json_fields import Json, text
 from ullage.names import digest
+from ullage.sources.refusals import overflow_in
 from ullage.wire import MAX_NAME_LENGTH
 
 COPIES_PER_EVENT = 500
@@ -113,6 +114,11 @@ class TranscriptParser(ABC):
         if kind != "aggregate":
             event["id"] = digest(event)
         self.events.append({**event, "secondhand": True})
+
+    def _refused(self, error: object, at: str, model: str | None = None) -> None:
+        """For any error of a model call. Only one for the prompt's size becomes an event."""
+        if self.session and (figures := overflow_in(error)) is not None:
+            self._emit("overflow", at, model=model, **figures)
 
     def _spent(self, call: Json, at: str, session: str = "") -> None:
         """It needs no id of its own: the ledger knows a repeat."""

@@ -57,6 +57,11 @@ class Cursor(ABC):
         """For a session in the events that `read` has just yielded."""
         return About()
 
+    @property
+    def provider(self) -> str:
+        """For an agent whose records name it only at their start."""
+        return ""
+
     def name_files(self) -> None:  # noqa: B027
         """Have the items in the next events name the files that tools read and wrote."""
 

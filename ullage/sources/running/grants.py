@@ -48,4 +48,4 @@ class Prompt:
         began = child.create_time() - (note.asked_at or note.written_at)
         if began < 0 or child.environ().get("CODEX_THREAD_ID") != note.asking:
             return False
-        return began >= UNASKED_SECONDS or note.command in map(digest, child.cmdline())
+        return began >= UNASKED_SECONDS or note.command in set(map(digest, child.cmdline()))

@@ -1,0 +1,83 @@
+"""The model servers that are probed from this machine. Only its user names one, never an event."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from ullage.client.home import data_folder, private_folder, write_private
+from ullage.client.loopback import is_loopback
+
+FILE = "providers.json"
+_KEY_VARIABLE = re.compile(r"ULLAGE_KEY_\w+")
+_LOCAL_NAMES = (".local", ".localhost", ".docker.internal", ".containers.internal")
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    url: str
+    kind: str = "auto"
+    key_env: str = ""
+    names: tuple[str, ...] = ()
+    """What sessions call it: its name, then its aliases."""
+
+    def __post_init__(self) -> None:
+        """Raises `ValueError`, in words that never repeat the URL, which may hold a password."""
+        try:
+            parts = urlsplit(self.url)
+            is_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_server = False
+        if not (is_server and self.url.isprintable()) or " " in self.url:
+            raise ValueError("give the server's root, such as http://127.0.0.1:11434")
+        if parts.username or parts.password or parts.query or parts.fragment:
+            raise ValueError("leave passwords and queries out of the URL")
+        if self.key_env and not _KEY_VARIABLE.fullmatch(self.key_env):
+            raise ValueError("the name of a key's variable must start with ULLAGE_KEY_")
+
+    @property
+    def other_host(self) -> str | None:
+        """Unless it runs on this very machine."""
+        host = urlsplit(self.url).hostname
+        return None if is_loopback(self.url) or host == "0.0.0.0" else host
+
+    def is_named(self, provider: str | None) -> bool:
+        return (provider or "").casefold() in map(str.casefold, self.names)
+
+
+def if_local(url: object) -> Upstream | None:
+    """For an agent's own setting, which is followed only to this machine or a private network."""
+    try:
+        upstream = Upstream(str(url).strip())
+    except ValueError:
+        return None
+    if (host := upstream.other_host) is None or host.endswith(_LOCAL_NAMES):
+        return upstream
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return None
+    address = getattr(address, "ipv4_mapped", None) or address
+    return upstream if address.is_private and not address.is_link_local else None
+
+
+def saved() -> list[Upstream]:
+    """As `ullage provider add` left them. Raises `ValueError` if they cannot be read."""
+    path = data_folder() / FILE
+    try:
+        rows = json.loads(path.read_bytes())
+        return [Upstream(**row | {"names": tuple(map(str, row["names"]))}) for row in rows]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def save(upstreams: list[Upstream]) -> None:
+    text = json.dumps([asdict(one) for one in upstreams], indent=2)
+    write_private(private_folder(data_folder()) / FILE, f"{text}\n")
+
+
+def named(provider: str | None) -> Upstream | None:
+    return next((one for one in saved() if one.is_named(provider)), None) if provider else None
