@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import chores, composition, ingest, latency, scale, sources
+from benchmarks import chores, composition, ingest, latency, proxy, scale, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
@@ -8,6 +8,7 @@ GROUPS = {
     "scale": scale.pages,
     "memory": ingest.memory,
     "tap": latency.tap,
+    "proxy": proxy.relay,
     "otlp": sources.otlp,
     "import": sources.transcripts,
     "composition": composition.errors,

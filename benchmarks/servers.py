@@ -89,6 +89,21 @@ def phoenix(folder: Path, program: str) -> Iterator[Running]:
 
 
 @contextmanager
+def proxy(folder: Path, upstream: str) -> Iterator[Running]:
+    command = [str(BIN / "ullage"), "proxy", "--upstream", upstream, "--port"]
+    with _started(folder, command) as server:
+        yield server
+
+
+@contextmanager
+def litellm(folder: Path, program: str, upstream: str) -> Iterator[Running]:
+    offline = ["env", "LITELLM_LOCAL_MODEL_COST_MAP=True", "OPENAI_API_KEY=none", program]
+    target = ["--model", "openai/m", "--api_base", f"{upstream}/v1", "--host", "127.0.0.1"]
+    with _started(folder, [*offline, *target, "--port"], subprocess.DEVNULL) as server:
+        yield server
+
+
+@contextmanager
 def _started(folder: Path, command: list[str], stderr: int | None = None) -> Iterator[Running]:
     with socket.create_server(("127.0.0.1", 0)) as trial:
         port = trial.getsockname()[1]

@@ -19,7 +19,9 @@ from django.contrib.auth.models import User
 from sessions_app.models import Provider, Token
 from tests.support import database, quotas
 from tests.support.ledger import Ledger
+from tests.support.model_servers import LlamaServer, OllamaServer, write_tiny_model
 from tests.support.provider import MockProvider, vllm_models
+from tests.support.proxy import Proxy
 from tests.support.server import Api, Server, SharedServer
 from tests.support.services import Postgres
 
@@ -165,3 +167,40 @@ def migrated_postgres(tmp_path_factory):
     Server(folder, ULLAGE_DATABASE_URL=postgres.url()).run("token", "list").check_returncode()
     postgres.stop()
     return postgres
+
+
+@pytest.fixture(scope="session")
+def model_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "tiny.gguf"
+    write_tiny_model(path)
+    return path
+
+
+@pytest.fixture
+def llama(tmp_path, model_file):
+    server = LlamaServer("llama-server", tmp_path, model_file)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def ollama(tmp_path, model_file):
+    server = OllamaServer("ollama", tmp_path, model_file)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def proxy_to(request, tmp_path):
+    """It reports to the test's server, if that has one."""
+    has_server = "server" in request.fixturenames
+    env = (request.getfixturevalue("server") if has_server else Server(tmp_path)).env
+    started = []
+
+    def start(upstream, *options):
+        started.append(Proxy(env | {"ULLAGE_SOURCE": "laptop"}, tmp_path, upstream.url, *options))
+        return started[-1]
+
+    yield start
+    for proxy in started:
+        proxy.stop()

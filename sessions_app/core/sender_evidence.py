@@ -64,7 +64,7 @@ def keep_if_still_meant(meter: Meter) -> None:
 def note_accepted(meter: Meter, prompt: int | None, at: datetime | None) -> list[Effect]:
     """A larger prompt shows that the window has been raised since the overflow."""
     known = meter.sender_limit
-    if not (known and (old := known.enforced) and prompt and at and at > old.at):
+    if not (known and (old := known.enforced) and prompt and at and at >= old.at):
         return []
     if prompt == old.fill or not disproves(prompt, old.tokens):
         return []

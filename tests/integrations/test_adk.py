@@ -276,3 +276,14 @@ def test_the_window_is_itemised_across_processes(api, world):
     assert [tool["name"] for tool in found["tools"]] == ["helper"]
     assert {"system_prompt", "tool_definitions"} <= found["baseline"].keys()
     assert sorted(one["turn"] for one in found["largest"] if one["category"] == "user") == [1, 2]
+
+
+def test_a_refusal_gives_the_limit(api, reporter, world):
+    error = "400 The input token count (9000) exceeds the maximum number of tokens allowed (8192)."
+    with pytest.raises(ValueError, match="9000"):
+        world.run(ValueError(error))
+    assert reporter.flush()
+    assert (api.limit(NAME), api.session(NAME)["overflow"]) == (
+        (8192, "served"),
+        "refused: 9,000 sent",
+    )

@@ -5,12 +5,23 @@ import subprocess
 import sys
 
 import pytest
-from agents import RunConfig, RunContextWrapper, Runner, function_tool, set_trace_processors
+from agents import (
+    Agent,
+    OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
+    RunConfig,
+    RunContextWrapper,
+    Runner,
+    function_tool,
+    set_trace_processors,
+)
 from agents.usage import Usage
+from openai import AsyncOpenAI, BadRequestError
 
 from sessions_app.models import Session
 from tests.support import eventually, openai_runs
 from tests.support.openai_runs import PretendOpenAI, approved_state, build_agent
+from tests.support.provider import recorded
 from ullage import Reporter
 from ullage.integrations.openai_agents import BudgetSpent, instrument
 
@@ -291,3 +302,17 @@ def test_a_run_that_hides_its_input_is_counted_and_not_itemised(
     assert reporter.flush()
     found = api.get(f"/sessions/{api.session('job')['id']}/composition")
     assert (found["used"], found["described"]) == (1_010, False)
+
+
+@pytest.mark.parametrize("route", ["/responses", "/chat/completions"])
+def test_a_refusal_gives_the_limit(api, ullage, openai, run, route):
+    openai.mock.routes[route] = recorded("llamacpp-c2048-overflow-anthropic")
+    kind = OpenAIResponsesModel if route == "/responses" else OpenAIChatCompletionsModel
+    agent = Agent("a", model=kind("tiny", AsyncOpenAI(base_url=openai.url, api_key="none")))
+    with pytest.raises(BadRequestError):
+        run(Runner.run(agent, "a secret prompt", run_config=RunConfig(group_id="job")))
+    assert ullage.reporter.flush()
+    assert (api.limit("job"), api.session("job")["overflow"]) == (
+        (2048, "served"),
+        "refused: 3,001 sent",
+    )

@@ -7,31 +7,7 @@ from sessions_app.models import Alert, LimitEntry, Provider, ProviderStatus
 from tests.support import event, eventually, reading
 from tests.support.model_servers import (
     TRAINED_CONTEXT,
-    LlamaServer,
-    OllamaServer,
-    write_tiny_model,
 )
-
-
-@pytest.fixture(scope="module")
-def model_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("models") / "tiny.gguf"
-    write_tiny_model(path)
-    return path
-
-
-@pytest.fixture
-def llama(tmp_path, model_file):
-    server = LlamaServer("llama-server", tmp_path, model_file)
-    yield server
-    server.stop()
-
-
-@pytest.fixture
-def ollama(tmp_path, model_file):
-    server = OllamaServer("ollama", tmp_path, model_file)
-    yield server
-    server.stop()
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def free_port():
     raise OSError("this worker has used up its ports")
 
 
-def event(kind, session="s", **fields):
+def event(kind, /, session="s", **fields):
     return {"type": kind, "session": session, **fields}
 
 

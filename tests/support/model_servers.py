@@ -10,14 +10,19 @@ import numpy
 from tests.support import confined, eventually, free_port
 
 TRAINED_CONTEXT = 5_120
+PLAIN = "{{ range .Messages }}{{ .Content }}{{ end }}"
+WITH_TOOLS = "{{ if .Tools }}{{ .Tools }}{{ end }}" + PLAIN
 
 
-def write_tiny_model(path):
-    """One layer that always answers "a". Its tokens are bytes, so n letters make n + 1 tokens."""
+def write_tiny_model(path, words=(), *, stops=False):
+    """One layer that always answers "a". Its tokens are bytes, so n letters make n + 1 tokens,
+    unless it is given `words` to know. One that `stops` says it once."""
     width, heads = 64, 2
     vocabulary = {"<unk>": gguf.TokenType.UNKNOWN}
     vocabulary |= dict.fromkeys(["<s>", "</s>"], gguf.TokenType.CONTROL)
     vocabulary |= {f"<0x{byte:02X}>": gguf.TokenType.BYTE for byte in range(256)}
+    beginnings = (word[:n].replace(" ", "▁") for word in words for n in range(1, len(word) + 1))
+    vocabulary |= dict.fromkeys(beginnings, gguf.TokenType.NORMAL)
     writer = gguf.GGUFWriter(path, "llama")
     for key, value in {
         "context_length": TRAINED_CONTEXT,
@@ -46,6 +51,8 @@ def write_tiny_model(path):
     favours_a = numpy.zeros((len(vocabulary), width), "f4")
     favours_a[list(vocabulary).index("<0x61>")] = 1
     tensors = {"token_embd": numpy.ones_like(favours_a), "output": favours_a}
+    if stops:
+        tensors["token_embd"][list(vocabulary).index("<0x61>")] = tensors["output"][2] = -1
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
         tensors[name] = numpy.ones(width, "f4")
     for name in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
@@ -101,12 +108,12 @@ class LlamaServer(ModelServer):
 
 
 class OllamaServer(ModelServer):
-    def start(self, num_ctx=None, **settings):
+    def start(self, num_ctx=None, template=PLAIN, **settings):
         self.env |= {"OLLAMA_HOST": f"127.0.0.1:{self.port}", "OLLAMA_NO_CLOUD": "1", **settings}
         self.launch(["serve"], "/api/version")
         lines = [
             f"FROM {self.model_file}",
-            'TEMPLATE "{{ range .Messages }}{{ .Content }}{{ end }}"',
+            f'TEMPLATE """{template}"""',
             "PARAMETER num_thread 1",
         ]
         lines += [f"PARAMETER num_ctx {num_ctx}"] if num_ctx else []

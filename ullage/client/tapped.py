@@ -4,10 +4,13 @@ It is for agents that name no session to their model server. A note is never sen
 """
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from ullage.client.home import data_folder, write_private
+
+FIRST_NOTE_SECONDS = 2.0
 
 
 def folder() -> Path:
@@ -16,15 +19,19 @@ def folder() -> Path:
 
 
 def note(session: str | None) -> None:
-    """None as the tap ends."""
+    """Empty as the tap starts, and None as it ends."""
     path = folder() / str(os.getpid())
     with suppress(OSError, ValueError):
-        write_private(path, session) if session else path.unlink()
+        path.unlink() if session is None else write_private(path, session)
 
 
 def session_of(tap: int) -> str | None:
+    """Waits a moment for a first one, since a tap reads its messages a little after they pass."""
+    path, deadline = folder() / str(tap), time.monotonic() + FIRST_NOTE_SECONDS
     with suppress(OSError, ValueError):
-        return (folder() / str(tap)).read_text("utf-8")
+        while not (session := path.read_text("utf-8")) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return session or None
     return None
 
 

@@ -38,6 +38,7 @@ def run(
     """Returns the agent's exit status, negative for a signal. Raises OSError if it cannot start."""
     agent_stdin, to_agent = os.pipe()
     from_agent, agent_stdout = os.pipe()
+    tapped.note("")
     agent = _start(command, agent_stdin, agent_stdout)
     os.close(agent_stdin)
     os.close(agent_stdout)

@@ -16,6 +16,8 @@ else:
 MAX_BODY_BYTES = 64 * 1024 * 1024
 """A larger request is relayed all the same, and not reported."""
 
+DAMAGED = (zlib.error, zstd.ZstdError)
+
 _ROUTES = (
     "/completions",
     "/completion",

@@ -24,8 +24,11 @@ class Measured(NamedTuple):
 
 
 def may_not_fit(prompt: Prompt, window: int | None) -> bool:
-    """No tokenizer makes more than a token of a byte."""
-    return prompt.size + prompt.turns * MARKED_TURN_TOKENS > (window or SMALLEST_WINDOW)
+    """No tokenizer makes more than a token of a byte, though one may spell a space in three."""
+    spaces = sum(one.count(" ") for one in prompt.texts)
+    return prompt.size + 2 * spaces + prompt.turns * MARKED_TURN_TOKENS > (
+        window or SMALLEST_WINDOW
+    )
 
 
 def sent_if_cut(
@@ -42,7 +45,7 @@ def sent_if_cut(
     room = max(window or SMALLEST_WINDOW, read)
     is_full = bool(window) and read == window
     if vocabulary:
-        sent = vocabulary.count(prompt.texts) + prompt.turns * vocabulary.per_turn
+        sent = vocabulary.tokens_in(prompt)
         return sent if sent > room and (is_full or sent > (read or room) * MARGIN) else None
 
     size = prompt.size

@@ -17,7 +17,7 @@ from ullage.client.upstreams import Upstream
 from ullage.json_fields import Json
 from ullage.probes import registry
 from ullage.proxy import agents, cuts
-from ullage.proxy.call import Call, decoder
+from ullage.proxy.call import DAMAGED, Call, decoder
 from ullage.proxy.conversations import Outline
 from ullage.proxy.prompts import Prompt
 from ullage.proxy.sessions import Session, Sessions
@@ -106,7 +106,7 @@ class Observer:
         self._bytes_taken += len(body)
         try:
             prompt = Prompt.of(call.path, decoder(call.headers)(body))
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError, *DAMAGED):
             return  # The server will refuse it.
         if not prompt.messages:
             return  # It only loads or unloads the model.

@@ -13,11 +13,13 @@ import httpx
 from ullage.json_fields import Json, mapping, text
 from ullage.probes import Endpoint, ProbeError
 from ullage.probes.ollama import Ollama
+from ullage.proxy.prompts import Prompt
 
 SAMPLED_BYTES = 200_000
 SAMPLES = 200
 TIME_LIMIT = 20.0
 MARKED_TURN_TOKENS = 4
+SENTENCEPIECE_SPACE = "▁"
 
 _LONGEST_TOKEN = 64
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -29,9 +31,10 @@ _AS_BYTES = {256 + n: byte for n, byte in enumerate(sorted(set(range(256)) - set
 
 
 class Vocabulary:
-    def __init__(self, tokens: Iterable[bytes], per_turn: int = 0) -> None:
+    def __init__(self, tokens: Iterable[bytes], per_turn: int = 0, space: str = " ") -> None:
         self.per_turn = per_turn
         """What the template adds when the speaker changes."""
+        self._space = space.encode()
         self._tokens = {token for token in tokens if 1 < len(token) <= _LONGEST_TOKEN}
         self._longest: dict[bytes, int] = {}
         for token in self._tokens:
@@ -44,13 +47,17 @@ class Vocabulary:
         if not (isinstance(listed := info.get("tokenizer.ggml.tokens"), list) and listed):
             return None
         spelled = [token for token in listed if isinstance(token, str)]
-        if any(token.startswith("Ġ") for token in spelled[:5_000]):
+        space = " " if any(token.startswith("Ġ") for token in spelled) else SENTENCEPIECE_SPACE
+        if space == " ":
             tokens = (t.translate(_AS_BYTES).encode("latin-1", errors="replace") for t in spelled)
         else:
             pieces = (token for token in spelled if not _BYTE.fullmatch(token))
-            tokens = (token.replace("▁", " ").encode(errors="replace") for token in pieces)
+            tokens = (token.replace(" ", space).encode(errors="replace") for token in pieces)
         template = "\n".join(text(shown.get(name)) or "" for name in ("template", "modelfile"))
-        return cls(tokens, MARKED_TURN_TOKENS if _MARKS_TURNS.search(template) else 0)
+        return cls(tokens, MARKED_TURN_TOKENS if _MARKS_TURNS.search(template) else 0, space)
+
+    def tokens_in(self, prompt: Prompt) -> int:
+        return self.count(prompt.texts) + prompt.turns * self.per_turn
 
     def count(self, texts: Iterable[str]) -> int:
         """A very long text is sampled."""
@@ -65,7 +72,7 @@ class Vocabulary:
         return round(tokens * size / max(sum(map(len, parts)), 1))
 
     def _count_word(self, word: bytes) -> int:
-        place = tokens = 0
+        word, place, tokens = word.replace(b" ", self._space), 0, 0
         while place < len(word):
             length = min(self._longest.get(word[place : place + 2], 1), len(word) - place)
             while length > 1 and word[place : place + length] not in self._tokens:

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import TypeVar
 
 from ullage.client.probe_record import MAX_MODELS, ProbeRecord
 from ullage.client.upstreams import Upstream
@@ -18,6 +19,9 @@ VOCABULARIES_KEPT = 4
 VOCABULARY_SECONDS = 3600.0
 RETRY_SECONDS = 60.0
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
 
 class Windows:
     def __init__(self, upstream: Upstream) -> None:
@@ -29,14 +33,15 @@ class Windows:
 
     def note_chosen(self, num_ctx: int, call: Call) -> None:
         """From the relay's thread, so that no probe can see that window before this is known."""
-        self._chosen = dict(list((self._chosen | {num_ctx: call}).items())[-MAX_MODELS:])
+        self._chosen = _newest(self._chosen | {num_ctx: call}, MAX_MODELS)
 
     def ask(self, model: str, call: Call, num_ctx: int | None) -> Future[ProbeRecord]:
         """After the call, when the model is loaded."""
         last = self._answers.last(self._upstream, model)
-        if last and last.served and not num_ctx and last.began_at < call.ended_at:
-            is_outgrown = call.reply.counts["input"] > last.served
-            if is_outgrown or self._was_chosen(last, since=0):
+        if last and last.began_at < call.ended_at:
+            is_outgrown = 0 < (last.served or 0) < call.reply.counts["input"]
+            is_anothers = last.served and self._was_chosen(last, since=0)
+            if last.unloaded or (not num_ctx and (is_outgrown or is_anothers)):
                 self._answers.forget(self._upstream, model)
         return self._answers.ask(self._upstream, model, call.ended_at)
 
@@ -44,17 +49,19 @@ class Windows:
         self, model: str, call: Call, num_ctx: int | None, found: ProbeRecord
     ) -> ProbeRecord | None:
         """None where the probe may have seen another call's window, and no earlier one did not."""
-        if num_ctx and found.kind == OLLAMA:
-            trained = None if found.unloaded else found.advertised
-            own = min(num_ctx, trained or num_ctx)
-            return replace(
-                found, served=own, advertised=trained, unloaded=False, field=OWN_WINDOW, failures=0
-            )
-        if found.kind == OLLAMA and self._was_chosen(found, since=call.began_at):
-            return self._usual.get(model)
-        if not found.served:
+        if found.kind != OLLAMA:
             return found
-        self._usual = dict(list((self._usual | {model: found}).items())[-MAX_MODELS:])
+        if num_ctx:
+            # While it is not loaded, the model's figure may be only its Modelfile's choice.
+            is_sure = (
+                found.served or "model_info" in found.field or num_ctx <= (found.advertised or 0)
+            )
+            own = min(num_ctx, found.advertised or num_ctx)
+            return replace(found, served=own, unloaded=False, field=OWN_WINDOW) if is_sure else None
+        if self._was_chosen(found, since=call.began_at):
+            return self._usual.get(model)
+        if found.served:
+            self._usual = _newest(self._usual | {model: found}, MAX_MODELS)
         return found
 
     def vocabulary(self, model: str) -> Future[Vocabulary | None]:
@@ -66,7 +73,7 @@ class Windows:
             return found
         asked: Future[Vocabulary | None] = Future()
         kept = self._vocabularies | {model: (time.monotonic(), asked)}
-        self._vocabularies = dict(list(kept.items())[-VOCABULARIES_KEPT:])
+        self._vocabularies = _newest(kept, VOCABULARIES_KEPT)
         endpoint = endpoint_of(self._upstream)
         threading.Thread(
             target=lambda: asked.set_result(vocabulary.fetch(endpoint, model)), daemon=True
@@ -81,3 +88,7 @@ class Windows:
             and (call.ended_at or found.ended_at) > since
             for num_ctx, call in self._chosen.items()
         )
+
+
+def _newest(entries: dict[Key, Value], most: int) -> dict[Key, Value]:
+    return dict(list(entries.items())[-most:])

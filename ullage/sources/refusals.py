@@ -27,7 +27,7 @@ _REFUSALS = _compiled(
     r"\(PROMPT tokens\) (?:exceeds the available|is larger than the max) context size \(LIMIT",
     rf"exceed_context_size_error.{{0,300}}?n_ctx{_QUOTE}: ?LIMIT",
     # OpenAI, vLLM, SGLang and OpenRouter
-    r"maximum context length (?:is|of) \(?LIMIT",
+    r"maximum context length (?:is |of |\()LIMIT",
     r"exceeds? the configured limit of LIMIT tokens",
     r"context length is only LIMIT",
     # vLLM's engine

@@ -228,9 +228,9 @@ class ClaudeCode(TranscriptParser):
 
     def _api_error(self, record: Json, error: object) -> None:
         """A switch shows only with a reply, so a refusal just after one names its own model."""
-        has_switched = self.chosen_at_reply not in ("", self.chosen_model)
-        if self.opened:
-            self._refused(error, self._time_of(record), self.chosen_model if has_switched else None)
+        is_new = not self.opened or self.chosen_at_reply not in ("", self.chosen_model)
+        if self.opened or self.in_turn:
+            self._refused(error, self._time_of(record), (is_new and self.chosen_model) or None)
 
     def _request(self, record: Json, calls: list[Json], at: str) -> None:
         key = calls[-1]["request"]
