@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import secrets
 import shutil
 import statistics
 import threading
@@ -17,6 +18,7 @@ from benchmarks.results import Result
 CALLS, PAUSE_SECONDS = 300, 0.02
 LONG_STREAM = 1_000_000
 """Pieces."""
+_KEY = f"sk-{secrets.token_hex(32)}"
 _HISTORY = [{"role": ("user", "assistant")[n % 2], "content": "wine " * 200} for n in range(21)]
 
 
@@ -61,7 +63,12 @@ def _calling(port: int, pieces: int) -> Iterator[tuple[float, http.client.HTTPRe
     """With the milliseconds until the first byte of the reply's body."""
     body = json.dumps({"model": "m", "stream": True, "max_tokens": pieces, "messages": _HISTORY})
     connection, began = http.client.HTTPConnection("127.0.0.1", port), time.perf_counter()
-    connection.request("POST", "/v1/chat/completions", body, {"Content-Type": "application/json"})
+    connection.request(
+        "POST",
+        "/v1/chat/completions",
+        body,
+        {"Content-Type": "application/json", "Authorization": f"Bearer {_KEY}"},
+    )
     reply = connection.getresponse()
     if reply.read(1) != b"d":
         raise RuntimeError(f"port {port} gave {reply.status}, and no stream")
@@ -79,7 +86,7 @@ def relay() -> Iterator[Result]:
         ours = stack.enter_context(servers.proxy(folder, url))
         ports = {"direct": model.server_port, "ours": ours.port}
         if program := shutil.which("litellm"):
-            ports["theirs"] = stack.enter_context(servers.litellm(folder, program, url)).port
+            ports["theirs"] = stack.enter_context(servers.litellm(folder, program, url, _KEY)).port
 
         waits: dict[str, list[float]] = {name: [] for name in ports}
         for _ in range(CALLS):

@@ -96,8 +96,9 @@ def proxy(folder: Path, upstream: str) -> Iterator[Running]:
 
 
 @contextmanager
-def litellm(folder: Path, program: str, upstream: str) -> Iterator[Running]:
-    offline = ["env", "LITELLM_LOCAL_MODEL_COST_MAP=True", "OPENAI_API_KEY=none", program]
+def litellm(folder: Path, program: str, upstream: str, key: str) -> Iterator[Running]:
+    offline = ["env", "LITELLM_LOCAL_MODEL_COST_MAP=True", "OPENAI_API_KEY=none"]
+    offline += [f"LITELLM_MASTER_KEY={key}", program]
     target = ["--model", "openai/m", "--api_base", f"{upstream}/v1", "--host", "127.0.0.1"]
     with _started(folder, [*offline, *target, "--port"], subprocess.DEVNULL) as server:
         yield server

@@ -49,6 +49,7 @@ def check_contents() -> None:
             import_module(module.name)
     as_module = subprocess.check_output([sys.executable, "-m", "ullage", "--version"], text=True)
     expect("python -m ullage", as_module, run("--version"))
+    expect("provider list", "probes no provider" in run("provider", "list"), True)
     expect("serve says what to install", "pip install" in run("serve", status=1), True)
 
 

@@ -39,8 +39,8 @@ def follow(meter: Meter, used: int) -> list[Effect]:
         )
     elif before and used < before:
         # A fill that was inherited or restored is no earlier reading of this context.
-        is_cut = meter.overflow and meter.overflow.truncated
-        if meter.trend and is_sharp_fall(before, used) and not (is_cut or alternates(meter.trend)):
+        has_fallen = meter.trend and is_sharp_fall(before, used) and not alternates(meter.trend)
+        if has_fallen and not meter.is_being_cut:
             effects = _begin(meter, before, used, inferred=True)
     elif last and last.is_news:
         meter.compacted = replace(last, is_news=False)

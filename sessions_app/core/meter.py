@@ -260,6 +260,10 @@ class Meter:
         return _decided(self.used, self.largest_prompt, *known, *names)[0]
 
     @property
+    def is_being_cut(self) -> bool:
+        return bool(self.overflow and self.overflow.truncated)
+
+    @property
     def is_unverified(self) -> bool:
         """Nothing but the agent's word, or a guess, stands for what a self-hosted server takes."""
         return self.facts.self_hosted and self.limit.origin not in ("override", "served", "unknown")
@@ -270,11 +274,13 @@ class Meter:
         full_at = self.limit.full_at
         if self.closed or self.used is None or full_at is None:
             return None
-        return max(full_at - self.used, 0)
+        return 0 if self.is_being_cut else max(full_at - self.used, 0)
 
     @property
     def turns_left(self) -> TurnsLeft | None:
-        return None if self.closed else turns_left(self.turn_fills, self.used, self.limit.full_at)
+        if self.closed or self.is_being_cut:
+            return None
+        return turns_left(self.turn_fills, self.used, self.limit.full_at)
 
     @property
     def compactions(self) -> int:

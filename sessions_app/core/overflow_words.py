@@ -59,10 +59,12 @@ def _remedy(meter: Meter, overflow: Sizes, conduct: ServerConduct) -> str:
     wanted = 1 << max(overflow.prompt or 0, limit).bit_length()
     wanted = wanted if overflow.prompt else max(wanted, meter.agent_size or 0)
     wanted = min(wanted, ceiling or wanted)
+    is_short = ceiling and (overflow.prompt or 0) > ceiling
+    rest = f" The model stops at {ceiling:,}, so shorten the conversation too." if is_short else ""
     probed = meter.sender_limit and meter.sender_limit.probed
     if probed and "request" in probed.field:
-        return f"Raise num_ctx in the client's requests to {wanted}."
-    return conduct.remedy.replace("{tokens}", str(wanted))
+        return f"Raise num_ctx in the client's requests to {wanted}.{rest}"
+    return conduct.remedy.replace("{tokens}", str(wanted)) + rest
 
 
 def _counted(overflow: Sizes) -> str:

@@ -132,7 +132,7 @@ def _has_lost_history(
     if before == meter.fill_at_switch or before > served + LONGEST_REPLY:
         return False  # That was another window.
     is_sharp = growth.is_sharp_fall(before, used) and not growth.alternates(meter.trend)
-    if is_sharp and meter.overflow and meter.overflow.truncated:
+    if is_sharp and meter.is_being_cut:
         return True
     sizes = [(item.category, item.size) for item in event.items or ()]
     if not sizes or any(size is None for _, size in sizes):

@@ -252,6 +252,8 @@ class Session(models.Model):
         self.revision += self.model != meter.shown_model  # Another model has another cache.
         self.model, self.label_start = meter.shown_model, self.look
         self.fill = meter.used / limit.full_at if meter.used is not None and limit.full_at else None
+        if meter.overflow:  # The meter shows only what fitted.
+            self.fill = max(self.fill or 0, 1)
         self.disputed = limit.disputed
 
 

@@ -63,7 +63,8 @@ def test_the_page_says_since_when_until_the_window_is_raised(api, admin):
     api.send(OPEN, SERVED, *fills(3900, 2300, 3900, 2000))
     first, _ = api.items("overflows")
     words = words_on(f"/sessions/{api.session()['id']}/", admin)
-    assert f"Cut since {datetime.fromisoformat(first['at']):%d %b %H:%M} UTC. History was" in words
+    assert f"Since {datetime.fromisoformat(first['at']):%d %b %H:%M} UTC. History was" in words
+    assert (api.session()["tokens_left"], api.get("/board")["summary"]["near"]) == (0, 1)
     assert "history cut" in words_on("/", admin)
     assert "OLLAMA_CONTEXT_LENGTH=128000" in Alert.objects.get(kind="overflow").text
 
