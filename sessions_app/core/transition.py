@@ -147,6 +147,10 @@ def _read_request(meter: Meter, request: events.Request, now: datetime) -> list[
     meter.read_at, meter.read_from = newest(request, meter.read_at, now), request.request
     fill = request.fill or request.input + request.output
     effects = _resolve_model(meter, request.model)
+    if request.relayed and request.lower_bound and not request.input:
+        effects += overflows.judge(meter, request, 0, min(request.at or now, now))
+        meter.used, meter.read_from = None, ""  # A stream with no usage. The last fill is outdated.
+        return effects
     effects += evidence.note_request(meter, request, fill)
     effects += sender_evidence.note_accepted(meter, min(request.input, fill), meter.read_at)
     effects += overflows.judge(meter, request, fill, min(request.at or now, now))

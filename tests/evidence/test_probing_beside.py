@@ -18,6 +18,7 @@ from tests.support.transcripts import A, lines, reply
 from tests.support.watching import watching
 from ullage import ProbingReporter, Reporter
 from ullage.client.upstreams import if_local
+from ullage.sources.base_urls import of_claude_code
 
 
 @pytest.fixture
@@ -240,3 +241,17 @@ def test_with_ullage_out_of_the_model_servers_reach(unstarted_server, tmp_path, 
 )
 def test_an_agents_setting_is_followed_only_to_a_local_address(url, is_local):
     assert bool(if_local(url)) == is_local
+
+
+def test_the_upstream_stands_only_for_its_provider(server, api, vllm, tmp_path):
+    mine = {"upstream": vllm.url, "provider": "box", "home": tmp_path}
+    with ProbingReporter(server.url, api.token, **mine) as reporter:
+        for provider in ("openai", "box"):
+            reporter.open(provider, provider=provider, model="tiny")
+    assert (api.limit("openai")[0], api.limit("box")[0]) == (None, 4096)
+
+
+def test_the_watchers_own_address_is_not_lent_to_a_hosted_model(monkeypatch, tmp_path):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    found = (of_claude_code(tmp_path / "a.jsonl", A, m) for m in ("tiny", "claude-opus-4-5"))
+    assert list(map(bool, found)) == [True, False]

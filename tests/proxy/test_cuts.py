@@ -109,3 +109,43 @@ def test_all_that_are_a_quarter_over_are_caught_and_none_that_fit(server, proxy_
 def test_with_no_vocabulary_only_what_is_sure_is_flagged(sizes, read, earlier, sent):
     body = json.dumps({"messages": said(*("b" * size for size in sizes))}).encode()
     assert cuts.sent_if_cut(Prompt.of("/api/chat", body), read, 4096, None, earlier) == sent
+
+
+def test_tools_that_a_template_leaves_out_are_no_cut(server, api, proxy_to, ollama):
+    ollama.start(template="{{ if and .Tools (eq (len .Messages) 1) }}{{ .Tools }}{{ end }}" + PLAIN)
+    proxy, tool = proxy_to(ollama), {"name": "t", "description": "d" * 2500}
+    messages = [*said("go", "ok"), {"role": "tool", "content": "b" * 2500}]
+    proxy.chat(*messages, session="s", tools=[{"type": "function", "function": tool}])
+    proxy.stop()
+    assert (api.session()["used"], api.items("overflows")) == (2506, [])
+
+
+def test_a_window_that_shrank_is_probed_again_at_once(server, api, proxy_to, ollama):
+    ollama.start()
+    chat(proxy := proxy_to(ollama), "b", session="before")
+    eventually(lambda: api.session("before") and api.limit("before")[0] == 4096)
+    ollama.start(OLLAMA_CONTEXT_LENGTH="1024")
+    chat(proxy, "b" * 900, "a", "b" * 900)
+    proxy.stop()
+    assert (api.limit(), api.session()["overflow"]) == (
+        (1024, "served"),
+        "cut: about 1,800 sent, 902 read",
+    )
+
+
+@pytest.mark.parametrize(("keep_alive", "cuts_seen"), [("5m", 1), ("0", 0)])
+def test_a_stream_with_no_usage_leaves_the_fill_unknown(
+    server, api, proxy_to, ollama, keep_alive, cuts_seen
+):
+    """With the model unloaded at once, nothing at all is known of such a call."""
+    ollama.start(OLLAMA_KEEP_ALIVE=keep_alive)
+    (proxy := proxy_to(ollama)).chat("b" * 500, session="s")
+    for size in (6000 if cuts_seen else 3000, 3000):
+        proxy.chat("b" * size, session="s", stream=True)
+    proxy.stop()
+    session = api.session()
+    assert (session["used"], session["overflow"], len(api.items("overflows"))) == (
+        None,
+        None,
+        cuts_seen,
+    )

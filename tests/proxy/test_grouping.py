@@ -73,6 +73,10 @@ def placed(*calls, headers=()):
             "AaA",
         ),
         ([["red"], ["Write a title for my essay on oak"]], "AB"),
+        ([["red"], ["red", "ok", "Write a function that returns the tags of the session."]], "AA"),
+        ([["red"], ["Create a component with a title bar for the chat app"]], "AB"),
+        ([["red"], ["Write a title for this chat: " + "a customer's words " * 50]], "AB"),
+        ([["hi"], ["hi", "Hello", "red"], ["hi", "Good day", "an older chat"]], "AAB"),
     ],
 )
 def test_calls_that_name_no_session(calls, expected):

@@ -102,3 +102,37 @@ def test_interleaved_chats_stay_apart_and_a_title_moves_no_meter(server, api, pr
 
     found = [(s["used"], s["usage"]["own"]["requests"]) for s in api.get("/sessions")["items"]]
     assert sorted(found) == [(105, 3), (1004, 2)]
+
+
+def test_several_prompts_in_one_call_are_usage_and_no_fill(server, api, proxy_to, llama):
+    llama.start("-c", "2048")
+    proxy, asked = proxy_to(llama), {"prompt": [TEXT, TEXT], "n_predict": 1}
+    proxy.http.post("/completion", json=asked, headers={"X-Ullage-Session": "s"})
+    proxy.stop()
+    assert (api.spent(), api.session()["used"]) == ((1, 202), None)
+
+
+def test_an_error_that_quotes_the_prompt_is_no_refusal(server, api, proxy_to, llama):
+    llama.start("-c", "2048")
+    proxy, words = proxy_to(llama), "This model's maximum context length is 512 tokens"
+    assert words in proxy.chat({"content": words}, session="s").text
+    proxy.stop()
+    assert (api.items("overflows"), api.limit()[0]) == ([], None)
+
+
+def test_added_usage_leaves_the_client_its_timings(proxy_to, llama):
+    llama.start("-c", "2048")
+    stream = proxy_to(llama, "--add-usage").chat(TEXT, stream=True).text
+    assert ('"timings"' in stream, '"usage"' in stream, "[]" in stream) == (True, False, False)
+
+
+def test_generate_goes_on_by_its_context_and_each_model_has_its_own(server, api, proxy_to, ollama):
+    ollama.start()
+    ollama.http.post("/api/copy", json={"source": "tiny", "destination": "other"})
+    client, context = ollama_client.Client((proxy := proxy_to(ollama)).url), None
+    for text in ("red", "white", "pink"):
+        context = client.generate("tiny", text, context=context, options={"num_predict": 1}).context
+    for model in ("tiny", "other"):
+        proxy.chat(TEXT, model=model)
+    proxy.stop()
+    assert sorted(s["usage"]["own"]["requests"] for s in api.get("/sessions")["items"]) == [1, 1, 3]

@@ -50,14 +50,3 @@ def respond(handler, body, kind="application/json", status=200):
     handler.send_header("Content-Type", kind)
     handler.end_headers()
     handler.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-
-def counting_letters(mock):
-    """A route that charges a token for each letter, and answers "ok"."""
-
-    def answer(handler):
-        letters = sum(len(m["content"]) for m in json.loads(mock.seen[-1].body)["messages"])
-        usage = {"prompt_tokens": letters, "completion_tokens": 0}
-        respond(handler, {"choices": [{"message": {"content": "ok"}}], "usage": usage})
-
-    return answer

@@ -81,5 +81,5 @@ class WatchProbes:
                 log.warning("%s", error)
         if use.agent == "ClaudeCode":
             parent = use.path.parents[1].name if use.path.parent.name == "subagents" else None
-            return base_urls.of_claude_code(use.path, parent or session)
+            return base_urls.of_claude_code(use.path, parent or session, use.model)
         return base_urls.of_codex(use.path, use.provider) if use.agent == "Codex" else None

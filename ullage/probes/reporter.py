@@ -20,8 +20,11 @@ _USING = ("request", "usage_update")
 
 
 class ProbingReporter(Reporter):
-    """Probes `upstream` for the provider that sessions start on, and for any other provider the
-    server that `ullage provider add` saved on this machine. Raises `ValueError` for a bad URL."""
+    """Probes `upstream` for the sessions on `provider`, which by default is the first one named.
+
+    For any other provider, it probes the server that `ullage provider add` saved on this machine.
+    Raises `ValueError` for a bad URL.
+    """
 
     def __init__(
         self,
@@ -30,11 +33,12 @@ class ProbingReporter(Reporter):
         source: str | None = None,
         *,
         upstream: str | Upstream | None = None,
+        provider: str | None = None,
         home: Path | None = None,
         spool_bytes: int = SPOOL_BYTES,
     ) -> None:
         self._upstream = Upstream(upstream) if isinstance(upstream, str) else upstream
-        self._first_provider: str | None = None
+        self._first_provider = provider
         self._has_complained = False
         super().__init__(url, token, source, home=home, spool_bytes=spool_bytes)
 

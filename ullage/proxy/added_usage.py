@@ -28,12 +28,18 @@ class WithoutUsage:
 
     def __call__(self, chunk: bytes) -> bytes:
         *whole, self.rest = _END_OF_EVENT.split(self.rest + chunk)
-        return b"".join(event for event in whole if not _is_only_usage(event))
+        return b"".join(map(_without_usage, whole))
 
 
-def _is_only_usage(event: bytes) -> bool:
+def _without_usage(event: bytes) -> bytes:
     try:
         said = mapping(json.loads(event.removeprefix(b"data:"))) if b'"usage"' in event else {}
     except (ValueError, RecursionError):
-        return False
-    return bool(said.get("usage")) and not said.get("choices")
+        return event
+    if not said.pop("usage", None) or said.get("choices"):
+        return event
+    if "timings" not in said:
+        return b""
+    # llama.cpp moves them here from the last piece, and clients show them.
+    empty = {"index": 0, "delta": {}, "finish_reason": None}
+    return b"data: %s\n\n" % json.dumps(said | {"choices": [empty]}).encode()

@@ -15,11 +15,12 @@ ASIDE_SECONDS = 120.0
 
 _INSTRUCTION = 600
 _ERRAND = re.compile(
-    r"\b(?:generate|create|write|suggest|give|provide|return)\b[^.\n]{0,80}?"
-    r"\b(?:title|tags|follow-up questions|search queries)\b",
+    r"\b(?:generate|create|write|suggest|give|provide|return) "
+    r"(?:(?!that |which |with |and )[\w,-]+ ){0,7}(?:title|tags|follow-up questions|search queries)"
+    r"\b[^.\n]{0,160}?\b(?:this|the|our|following) (?:\w+ )?(?:conversation|chat|session|dialogue)"
+    r"\b(?! (?:app|page|bot|window|widget))",
     re.IGNORECASE,
 )
-_ABOUT_A_CHAT = re.compile(r"\b(?:conversation|chat|session|thread|dialog(?:ue)?)\b", re.IGNORECASE)
 _TITLE = re.compile(r"\btitle\b", re.IGNORECASE)
 _SUGGESTION = "[SUGGESTION MODE"
 
@@ -41,17 +42,23 @@ class Outline:
         if self._asked[1].startswith(_SUGGESTION):
             return True
         asked = self._asked[len(self.messages) > 1 :]
-        is_worded_so = any(_ERRAND.search(one) and _ABOUT_A_CHAT.search(one) for one in asked)
-        return is_worded_so and not self.tools
+        is_brief = len(self.messages) == 1 or len(self._asked[1]) < _INSTRUCTION
+        return is_brief and not self.tools and any(map(_ERRAND.search, asked))
+
+    @property
+    def is_short(self) -> bool:
+        """Too short to bring a subject of its own."""
+        return self.size < _INSTRUCTION
 
     @property
     def mentions_a_title(self) -> bool:
         return any(map(_TITLE.search, self._asked))
 
     @property
-    def quote(self) -> bytes:
-        """Of how its last message begins."""
-        return text_digest("".join(self.prompt.messages[-1].text.split()[:QUOTED_WORDS]))
+    def beginnings(self) -> set[bytes]:
+        """Of its first and last messages."""
+        ends = (self.prompt.messages[n].text.split()[:QUOTED_WORDS] for n in (0, -1))
+        return {text_digest("".join(words)) for words in ends}
 
     @cached_property
     def quotes(self) -> set[bytes]:
@@ -67,7 +74,8 @@ class Conversation:
     messages: list[bytes] = field(default_factory=list)
     system: bytes | None = None
     tools: bytes | None = None
-    quote: bytes = b""
+    model: str | None = None
+    quotes: set[bytes] = field(default_factory=set)
     size: int = 0
     reply: bytes | None = None
     reply_id: str | None = None
@@ -80,7 +88,7 @@ class Conversation:
         self.twins += call.messages == self.messages and len(call.messages) == self.opening
         self.opening = min(self.opening or len(call.messages), len(call.messages))
         self.messages, self.system, self.tools = call.messages, call.system, call.tools
-        self.quote, self.size = call.quote, call.size
+        self.quotes, self.size, self.model = call.beginnings, call.size, call.prompt.model
 
     def is_extended_by(self, call: Outline) -> bool:
         return 0 < len(self.messages) == self._shared(call) < len(call.messages)
@@ -88,21 +96,21 @@ class Conversation:
     def likeness(self, call: Outline) -> tuple[int, int, bool] | None:
         """Higher for a surer match, and None for none."""
         shared, sent = self._shared(call), len(call.messages)
-        same_system = call.system == self.system
+        same_setting = (call.system, call.prompt.model) == (self.system, self.model)
         is_quoted = self.reply is not None and self.reply in call.messages[-3:]
         if call.prompt.follows and call.prompt.follows == self.reply_id:
             rank = 5
         elif self.is_extended_by(call):
             rank = 3 + is_quoted
-        elif call.messages == self.messages and (same_system or sent > self.opening):
+        elif call.messages == self.messages and (same_setting or sent > self.opening):
             rank = 3  # Tried again.
         elif is_quoted:
             rank = 2  # The client has dropped or rewritten earlier messages.
-        elif 0 < self.opening <= shared and sent > self.opening:
+        elif 0 < self.opening < shared:
             rank = 1  # A message was edited, or a twin has gone its own way.
         else:
             return None
-        return rank, shared, same_system
+        return rank, shared, same_setting
 
     def is_left_by(self, call: Outline) -> bool:
         """Whether the call is of a twin, which from now on is a conversation of its own."""

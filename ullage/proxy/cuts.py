@@ -9,6 +9,7 @@ MARGIN = 1.08
 """An estimate from the vocabulary is never this much too high."""
 SMALLEST_WINDOW = 2_048
 """Ollama has never chosen less by itself."""
+TELLING_BYTES = 256
 USUAL_BYTES, MOST_BYTES = 4, 8
 """In a token, for want of a vocabulary."""
 
@@ -21,6 +22,13 @@ class Measured(NamedTuple):
     tokens: int
     """That were sent, as far as is known."""
     read: int
+
+    @classmethod
+    def of(cls, prompt: Prompt, sent: int | None, read: int) -> "Measured | None":
+        """In a short prompt, the template's own tokens would spoil the rate."""
+        return (
+            cls(prompt.size, sent or read, read) if read and prompt.size >= TELLING_BYTES else None
+        )
 
 
 def may_not_fit(prompt: Prompt, window: int | None) -> bool:
@@ -42,10 +50,12 @@ def sent_if_cut(
 
     `earlier` is the call that this one extends.
     """
+    if not ((read or window) and may_not_fit(prompt, window)):
+        return None
     room = max(window or SMALLEST_WINDOW, read)
     is_full = bool(window) and read == window
     if vocabulary:
-        sent = vocabulary.tokens_in(prompt)
+        sent = _sent(prompt, read, vocabulary)
         return sent if sent > room and (is_full or sent > (read or room) * MARGIN) else None
 
     size = prompt.size
@@ -54,3 +64,19 @@ def sent_if_cut(
     has_shrunk = bool(earlier and read and read - earlier.read < (size - earlier.size) / MOST_BYTES)
     is_cut = is_full or dense / MOST_BYTES > room or (has_shrunk and sent > room * MARGIN)
     return max(sent, room + 1) if is_cut else None
+
+
+def shows_smaller_window(
+    prompt: Prompt, read: int, window: int | None, vocabulary: Vocabulary
+) -> bool:
+    """It should have fitted, and much of it was not read, as after a restart with a new window."""
+    return 0 < read * MARGIN**3 < _sent(prompt, read, vocabulary) <= (window or 0)
+
+
+def _sent(prompt: Prompt, read: int, vocabulary: Vocabulary) -> int:
+    """Some templates, such as Llama 3.1's, leave the tools out after a tool's result."""
+    sent = vocabulary.tokens_in(prompt)
+    if not (prompt.tools and prompt.messages[-1].role == "tool"):
+        return sent
+    without = sent - vocabulary.count([prompt.tools])
+    return without if not read or without / MARGIN <= read <= without * MARGIN**2 else sent

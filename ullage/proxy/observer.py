@@ -5,7 +5,6 @@ import queue
 import re
 import threading
 import time
-import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -20,9 +19,11 @@ from ullage.proxy import agents, cuts
 from ullage.proxy.call import DAMAGED, Call, decoder
 from ullage.proxy.conversations import Outline
 from ullage.proxy.prompts import Prompt
+from ullage.proxy.request_ids import RequestIds
 from ullage.proxy.sessions import Session, Sessions
-from ullage.proxy.windows import OLLAMA, Windows
+from ullage.proxy.windows import OLLAMA, OWN_WINDOW, Windows
 from ullage.sources.hooks.payloads import name
+from ullage.sources.refusals import overflow_in
 
 log = logging.getLogger("ullage")
 
@@ -31,12 +32,11 @@ HEAD_START_SECONDS = 0.05
 """A call's first bytes pass before any work is done on it, and a tap has noted its session."""
 PATIENCE_SECONDS = 0.3
 """How long a call's counts wait for its verdict. A later one follows them."""
+SMALL_WINDOW = 512
+"""A prompt that fits even this is not worth counting."""
 MAX_WAITING_BYTES = 256 * 1024 * 1024
-IDS_REMEMBERED = 1_000
-SHORTEST_RANDOM_ID = 20
 
 _NUM_CTX = re.compile(rb'"num_ctx"\s*:\s*(\d{1,9})')
-_POOLED_ID = re.compile(r"chatcmpl-\d{1,3}")
 
 
 @dataclass(slots=True, eq=False)
@@ -58,7 +58,7 @@ class Observer:
         self._send, self._upstream, self._provider = send, upstream, provider
         self._sessions, self._windows = Sessions(), Windows(upstream)
         self._placed: dict[Call, _Placed] = {}
-        self._ids: dict[str, None] = {}
+        self._ids = RequestIds()
         self._awaited: set[Future[Any]] = set()
         self._has_hinted = False
         self._bytes_given = self._bytes_taken = 0
@@ -146,15 +146,23 @@ class Observer:
         session.used_at = call.ended_at
         if not placed.is_aside:
             self._name(session, call, None if session.model else placed.model)
-            session.conversation.reply, session.conversation.reply_id = reply.digest, reply.id
+            session.conversation.reply, session.conversation.reply_id = reply.digest, reply.handle
             session.calls -= 1
         call.headers = {}  # They hold the client's key.
-        if placed.is_aside or not placed.model or (call.status != 200 and reply.overflow is None):
+        if reply.overflow is not None and reply.overflow in map(overflow_in, placed.prompt.texts):
+            reply.overflow = None  # Some other error has quoted the prompt.
+        if not placed.model or (placed.is_aside and placed.model != session.model):
             self._count(placed, None)
-            return
-        answer = self._windows.ask(placed.model, call, placed.prompt.num_ctx)
-        if reply.overflow is not None:
+        elif reply.overflow is not None:
             self._evidence("overflow", placed, reply.overflow)
+            self._probe(placed)
+        elif call.status == 200:
+            self._probe(placed)
+        else:
+            self._count(placed, None)
+
+    def _probe(self, placed: _Placed) -> None:
+        answer = self._windows.ask(placed.model or "", placed.call, placed.prompt.num_ctx)
         self._when_done(answer, placed, partial(self._take_answer, placed, answer))
 
     def _when_done(self, future: Future[Any], placed: _Placed, job: Callable[[], None]) -> None:
@@ -171,16 +179,21 @@ class Observer:
     def _take_answer(self, placed: _Placed, answer: Future[ProbeRecord]) -> None:
         prompt, model, found = placed.prompt, placed.model or "", answer.result()
         own = self._windows.of(model, placed.call, prompt.num_ctx, found)
-        if own:
+        if own and not (placed.is_aside and placed.session.told):
             self._tell_limit(placed, own)
-        window = own.served if own else None
-        if placed.call.status != 200 or not registry.traits(found.kind).conduct.cuts_silently:
+        window, may_cut = (
+            own.served if own else None,
+            registry.traits(found.kind).conduct.cuts_silently,
+        )
+        if placed.call.status != 200 or prompt.is_batch or not may_cut:
             self._count(placed, None)
-        elif found.kind == OLLAMA and cuts.may_not_fit(prompt, window):
+        elif found.kind == OLLAMA and cuts.may_not_fit(
+            prompt, min(window or SMALL_WINDOW, SMALL_WINDOW)
+        ):
             asked = self._windows.vocabulary(model)
-            self._when_done(asked, placed, partial(self._judge, placed, found.kind, window, asked))
+            self._when_done(asked, placed, partial(self._judge, placed, found, window, asked))
         else:
-            self._judge(placed, found.kind, window, None)
+            self._judge(placed, found, window, None)
 
     def _tell_limit(self, placed: _Placed, found: ProbeRecord) -> None:
         session, told = placed.session, placed.session.told
@@ -188,29 +201,31 @@ class Observer:
             return
         session.told = found if placed.model == session.model else told
         event = found.event(self._upstream, session.named.session, None, placed.model or "")
-        if placed.prompt.num_ctx or (told and found.ended_at < told.ended_at):
+        if placed.prompt.num_ctx or (told and told.field == OWN_WINDOW):
             del event["probed_at"]  # It was the call that chose this window, just now.
         self._evidence("limit", placed, event)
 
     def _judge(
-        self, placed: _Placed, kind: str, window: int | None, asked: Future[Any] | None
+        self, placed: _Placed, found: ProbeRecord, window: int | None, asked: Future[Any] | None
     ) -> None:
-        session, reply, prompt = placed.session, placed.call.reply, placed.prompt
-        read = reply.counts["input"] if reply.is_complete else 0
-        earlier = session.measured if placed.extends else None
-        sent = None
-        if cuts.may_not_fit(prompt, window):
-            sent = cuts.sent_if_cut(
-                prompt, read, window, asked.result() if asked else None, earlier
-            )
-        # In a short prompt, the template's own tokens would spoil the rate.
-        is_telling = read and prompt.size >= cuts.SMALLEST_WINDOW // 8
-        session.measured = cuts.Measured(prompt.size, sent or read, read) if is_telling else None
+        call, session, prompt = placed.call, placed.session, placed.prompt
+        read = call.reply.counts["input"] if call.reply.is_complete else 0
+        vocabulary, earlier = asked.result() if asked else None, session.measured
+        is_cached = found.began_at < call.ended_at and not prompt.num_ctx
+        if is_cached and vocabulary and cuts.shows_smaller_window(prompt, read, window, vocabulary):
+            self._windows.forget(placed.model or "")
+            self._probe(placed)
+            return
+        sent = cuts.sent_if_cut(
+            prompt, read, window, vocabulary, earlier if placed.extends else None
+        )
+        if not placed.is_aside:
+            session.measured = cuts.Measured.of(prompt, sent, read)
         if sent:
             sizes = {"limit": window, "prompt": sent, "read": read or None}
-            self._evidence("overflow", placed, {"truncated": True, "kind": kind, **sizes})
+            self._evidence("overflow", placed, {"truncated": True, "kind": found.kind, **sizes})
         # What the proxy cannot size, such as an image, may still have filled the window.
-        self._count(placed, bool(sent) if sent or read != window else None)
+        self._count(placed, bool(sent) if sent or read != (window or 0) else None)
 
     def _count(self, placed: _Placed, truncated: bool | None) -> None:
         if placed.is_counted:
@@ -218,35 +233,23 @@ class Observer:
         placed.is_counted, call, session = True, placed.call, placed.session
         reply, counts = call.reply, call.reply.counts
         if call.status == 200 and (any(counts.values()) or not reply.has_failed):
-            is_reading = bool(counts["input"]) and not placed.is_aside
+            # With no counts, it says that the fill is unknown, unless another sender may know it.
+            is_unseen = not (call.was_abandoned or reply.has_failed or session.named.is_agents_own)
+            is_one_context = not (placed.is_aside or placed.prompt.is_batch)
+            is_reading = is_one_context and bool(counts["input"] or is_unseen)
             said = {
                 "lower_bound": not reply.is_complete,
                 "context": is_reading,
                 "truncated": truncated,
             }
             names = {"model": placed.model, "provider": self._provider_of(session)}
-            fields = counts | self._ids_of(reply.id) | said | names
+            fields = counts | self._ids.of(reply.id) | said | names
             self._emit("request", session, call.ended_at, started_at=stamp(call.began_at), **fields)
             self._hint(call)
         if session.is_made_up and not (placed.is_aside or session.calls):
             has_failed = call.status != 200 or reply.has_failed
             outcome = "cancelled" if call.was_abandoned else "failed" if has_failed else "completed"
             self._emit("state", session, call.ended_at, state="idle", outcome=outcome)
-
-    def _ids_of(self, given: str | None) -> Json:
-        """The server's id joins this report to others of the call, if it names that call alone."""
-        if (
-            given
-            and len(given) >= SHORTEST_RANDOM_ID
-            and given not in self._ids
-            and name(given) == given
-        ):
-            self._ids[given] = None
-            if len(self._ids) > IDS_REMEMBERED:
-                del self._ids[next(iter(self._ids))]
-            return {"request": given}
-        pooled = given if given and _POOLED_ID.fullmatch(given) else None
-        return {"request": f"proxy-{uuid.uuid4().hex}", "http_request": pooled}
 
     def _hint(self, call: Call) -> None:
         if not (call.reply.is_complete or call.was_abandoned or self._has_hinted):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ullage.json_fields import Json, mapping, mappings, text
+from ullage.proxy.replies import handle_of
 from ullage.sources.hooks.payloads import name
 from ullage.wire import MAX_TOKENS
 
@@ -28,11 +29,13 @@ class Prompt:
     messages: list[Message]
     """Without the system's."""
     tools: str
-    """Their names and descriptions, which any template shows to the model."""
+    """Their names and descriptions, which are all that every template shows."""
     is_chat: bool
     follows: str | None
     """The response that it goes on from, whose history the server keeps."""
     num_ctx: int | None
+    is_batch: bool = False
+    """It has several prompts or asks for several replies, so its usage is no one context's."""
 
     @classmethod
     def of(cls, path: str, body: bytes) -> "Prompt":
@@ -45,8 +48,8 @@ class Prompt:
         system = [_text(asked.get("system")), _text(asked.get("instructions"))]
         system += [one.text for one in every if one.role in _INSTRUCTING]
         messages = [one for one in every if one.role not in _INSTRUCTING]
-        if not items and (bare := asked.get("prompt")):
-            # Several prompts in one call each have a window of their own.
+        bare = asked.get("prompt")
+        if bare and not items:
             first = bare[0] if isinstance(bare, list) else bare
             messages = [Message("user", _text(first) + _text(asked.get("suffix")))]
         num_ctx = mapping(asked.get("options")).get("num_ctx") if "/api/" in path else None
@@ -57,8 +60,10 @@ class Prompt:
             messages,
             "\n".join(words for tool in tools for words in _described(tool)),
             bool(items),
-            text(asked.get("previous_response_id")),
+            text(asked.get("previous_response_id")) or handle_of(asked.get("context")),
             int(num_ctx) if num_ctx and is_window else None,
+            asked.get("n") not in (None, 1)
+            or (isinstance(bare, list) and len(bare) > 1 and not isinstance(bare[0], int)),
         )
 
     @property
@@ -80,6 +85,8 @@ class Prompt:
 def _message(item: Json) -> Message:
     role = text(item.get("role")) or ("assistant" if item.get("type") in _OF_THE_MODEL else "tool")
     said = _text(item.get("content")) + _text(item.get("output"))
+    if any(block.get("type") == "tool_result" for block in mappings(item.get("content"))):
+        role = "tool"
     if role == "assistant":
         said = _THINKING.sub("", said)  # Templates leave it out of the history.
     calls = [item, *(mapping(call.get("function")) for call in mappings(item.get("tool_calls")))]

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections import Counter
 
 from ullage.json_fields import Json, mapping, mappings, text
+from ullage.names import digest
 from ullage.sources.refusals import overflow_in
 from ullage.wire import MAX_TOKENS
 
@@ -17,6 +19,8 @@ class Reply:
     def __init__(self) -> None:
         self.is_stream = False
         self.id: str | None = None
+        self.handle: str | None = None
+        """By which a later call can go on from this one."""
         self.model: str | None = None
         self.is_complete = False
         """The final counts have come."""
@@ -56,6 +60,8 @@ class Reply:
         try:
             if line.startswith(b"{") and isinstance(value := json.loads(line), dict):
                 self._read({"error": value} if held.startswith(b"error:") else value)
+            elif line.startswith(b"[{") and not self.has_failed:
+                self._add_up(mappings(json.loads(line)))
             elif self.has_failed and line:
                 self.overflow = self.overflow or overflow_in(line.decode(errors="replace"))
         except (ValueError, RecursionError):
@@ -75,6 +81,7 @@ class Reply:
         if error or (self.has_failed and not self.is_stream):
             self.has_failed, self.overflow = True, self.overflow or overflow_in(error or value)
         self.id = self.id or text(inner.get("id"))
+        self.handle = handle_of(value.get("context")) or self.id
         self.model = self.model or text(inner.get("model"))
         if said := _text_in(value, kind):
             bare = _bare(said)
@@ -82,6 +89,15 @@ class Reply:
             self._length += len(bare)
         self._pieces += bool(said or _has_other_output(value))
         self._count(inner, is_final=kind != "message_start")
+
+    def _add_up(self, results: list[Json]) -> None:
+        """llama.cpp answers several prompts with a list."""
+        total: Counter[str] = Counter()
+        for result in results:
+            (one := Reply())._read(result)
+            total.update(one.counts)
+            self.is_complete = one.is_complete
+        self._counts = dict(total)
 
     def _count(self, value: Json, *, is_final: bool) -> None:
         usage, timings = mapping(value.get("usage")), mapping(value.get("timings"))
@@ -117,6 +133,11 @@ class Reply:
 
 def text_digest(said: str) -> bytes:
     return hashlib.sha256(_bare(said)).digest()[:16]
+
+
+def handle_of(context: object) -> str | None:
+    """For the tokens that Ollama's `/api/generate` hands out, and takes back to go on."""
+    return digest(context) if isinstance(context, list) and context else None
 
 
 def _bare(said: str) -> bytes:

@@ -73,15 +73,16 @@ class Sessions:
         return None if best is None or best.conversation.is_left_by(outline) else best
 
     def _subject_of(self, errand: Outline, now: float) -> Session | None:
-        """The conversation that it extends or quotes, or else the latest."""
+        """The conversation that it extends or quotes, or for a short one the latest."""
         recent = [
             one
             for one in reversed(self._by_name.values())
             if one.calls or one.used_at > now - ASIDE_SECONDS
         ]
         extended = (one for one in recent if one.conversation.is_extended_by(errand))
-        quoted = (one for one in recent if one.conversation.quote in errand.quotes)
-        return next(extended, None) or next(quoted, None) or next(iter(recent), None)
+        quoted = (one for one in recent if one.conversation.quotes & errand.quotes)
+        latest = iter(recent if errand.is_short and len(errand.messages) == 1 else ())
+        return next(extended, None) or next(quoted, None) or next(latest, None)
 
 
 def _new_session() -> Session:

@@ -42,8 +42,11 @@ class Windows:
             is_outgrown = 0 < (last.served or 0) < call.reply.counts["input"]
             is_anothers = last.served and self._was_chosen(last, since=0)
             if last.unloaded or (not num_ctx and (is_outgrown or is_anothers)):
-                self._answers.forget(self._upstream, model)
+                self.forget(model)
         return self._answers.ask(self._upstream, model, call.ended_at)
+
+    def forget(self, model: str) -> None:
+        self._answers.forget(self._upstream, model)
 
     def of(
         self, model: str, call: Call, num_ctx: int | None, found: ProbeRecord

@@ -22,17 +22,17 @@ _CODEX_BUILT_IN = {"ollama": "http://localhost:11434", "lmstudio": "http://local
 _UNREADABLE = (OSError, ValueError, RecursionError)
 
 
-def of_claude_code(transcript: Path, session: str) -> Upstream | None:
-    """Its settings beat its environment, for which ours stands in where it cannot be read."""
+def of_claude_code(transcript: Path, session: str, model: str) -> Upstream | None:
+    """Its settings beat its environment. Ours stands in for that of a process that has ended,
+    unless the model is one that Anthropic hosts."""
     config = _config_above(transcript, "projects")
     settings: Json = {}
     with suppress(*_UNREADABLE):
         settings = mapping(json.loads((config / "settings.json").read_bytes())) if config else {}
     environment = _environment_of(config, session) if config else None
-    variables = {
-        **(os.environ if environment is None else environment),
-        **mapping(settings.get("env")),
-    }
+    if environment is None:
+        environment = {} if model.startswith("claude-") else os.environ
+    variables = {**environment, **mapping(settings.get("env"))}
     return if_local(variables.get(CLAUDE_VARIABLE))
 
 
