@@ -48,7 +48,7 @@ def test_the_tap_reads_a_refusal(server, api, llama):
     llama.start("-c", "2048")
     with editing(server.env, llama.url) as editor:
         assert "error" in editor.prompt("b" * 1400)
-    assert api.limit(SESSION) == (2048, "served")
+        eventually(lambda: api.session(SESSION) and api.limit(SESSION) == (2048, "served"))
     assert [(o["limit"], o["prompt"]) for o in api.items("overflows", SESSION)] == [(2048, 3001)]
 
 
@@ -248,6 +248,7 @@ def test_the_upstream_stands_only_for_its_provider(server, api, vllm, tmp_path):
     with ProbingReporter(server.url, api.token, **mine) as reporter:
         for provider in ("openai", "box"):
             reporter.open(provider, provider=provider, model="tiny")
+        assert reporter.flush()
     assert (api.limit("openai")[0], api.limit("box")[0]) == (None, 4096)
 
 

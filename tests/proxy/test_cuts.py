@@ -56,7 +56,7 @@ def test_a_requests_own_window_counts_for_it_alone(server, api, proxy_to, ollama
     limits = {name: api.limit(name)[0] for name in ("roomy", "usual", "tight")}
     assert limits == {"roomy": 5120, "usual": 4096, "tight": 512}
     assert {row.session.name for row in Overflow.objects.all()} == {"tight"}
-    assert [c for c in api.corrections("usual") if c[1] not in (4096, 5120)] == []
+    assert [c for c in api.corrections("usual") if c[1] != 4096] == []
     assert "Raise num_ctx in the client's requests to 1024" in api.session("tight")["warnings"][0]
 
 

@@ -16,7 +16,7 @@ from ullage.proxy.observer import Observer
 from ullage.proxy.relay import Relay
 from ullage.wire import MAX_NAME_LENGTH
 
-LAST_REPORTS_SECONDS = 4.0
+LAST_REPORTS_SECONDS = 8.0
 SWITCH_SECONDS = 0.0005
 """How long the observer's thread may keep the interpreter from the relay."""
 
@@ -43,15 +43,14 @@ def proxy(
         raise click.BadParameter(f"is over {MAX_NAME_LENGTH} characters", param_hint="--provider")
     sys.setswitchinterval(SWITCH_SECONDS)
     root = endpoint_of(server).root
-    with Reporter() as reporter:
-        observer = Observer(reporter.send, server, provider)
-        try:
-            asyncio.run(_serve(Relay(root, observer, add_usage=add_usage), host, port, root))
-        except OSError as error:
-            raise click.ClickException(
-                f"cannot listen on {host}:{port}: {error.strerror}"
-            ) from None
-        observer.finish(LAST_REPORTS_SECONDS)
+    reporter = Reporter()
+    observer = Observer(reporter.send, server, provider)
+    try:
+        asyncio.run(_serve(Relay(root, observer, add_usage=add_usage), host, port, root))
+    except OSError as error:
+        raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    observer.finish(LAST_REPORTS_SECONDS)
+    reporter.shutdown(LAST_REPORTS_SECONDS)
 
 
 async def _serve(relay: Relay, host: str, port: int, root: str) -> None:

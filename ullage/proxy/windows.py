@@ -87,8 +87,7 @@ class Windows:
         """Whether a call that ran since then asked for the window that the probe found."""
         return any(
             (found.unloaded or min(num_ctx, found.advertised or num_ctx) == found.served)
-            and call.began_at < found.ended_at
-            and (call.ended_at or found.ended_at) > since
+            and (not call.ended_at or call.ended_at > since)
             for num_ctx, call in self._chosen.items()
         )
 
