@@ -12,6 +12,8 @@ from sessions_app.ledger.pricing import Pricing
 from sessions_app.models import Session
 
 SESSIONS_PER_STEP = 20
+REPRICING_TRIES = 3
+"""A running server on a slow disk can hold the write lock for longer than one try waits."""
 
 
 @click.command()
@@ -39,7 +41,7 @@ def _at_one_moment(check: Callable[[], Iterator[str]]) -> list[str]:
             if (percent := price_state.progress()) is None:
                 return list(check())
         click.echo(f"History is {percent}% repriced. Finishing that first.", err=True)
-        if not repricing.catch_up(math.inf):
+        if not any(repricing.catch_up(math.inf) for _ in range(REPRICING_TRIES)):
             raise click.ClickException("cannot finish repricing: the database takes no writes")
 
 

@@ -137,3 +137,12 @@ def test_a_server_goes_on_where_a_killed_process_stopped(admin, unstarted_server
     Price.objects.all().delete()
     eventually(lambda: costs() == [None] * 5)
     assert_exact()
+
+
+def test_verify_tries_again_when_the_database_was_busy(admin, monkeypatch):
+    history(admin, 3)
+    Price.objects.create(model="mine", input=1, output=0)
+    tries = iter([lambda seconds: False, repricing.catch_up])
+    monkeypatch.setattr(repricing, "catch_up", lambda seconds: next(tries)(seconds))
+    assert_exact()
+    assert costs() == [MILLION] * 3
