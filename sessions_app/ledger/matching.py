@@ -48,6 +48,11 @@ class RequestMatcher:
         first_report = row.restored or self._was_copied(row, session, call)
         # The agent's records know a request's session and time better than a log of it.
         first_report |= call.secondhand and not known_by_own_id and row.key == call.request
+        first_report |= reporter == twins.RECORDS and row.reporter == twins.PROXY
+        if reporter != row.reporter and twins.PROXY in (reporter, row.reporter):
+            # Or the proxy's next call of this size would be taken for its twin.
+            with self._rows.editing(row):
+                twins.add_alias(row, twins.PROXY, twins.aliases_of(row).get(twins.PROXY, row.key))
         if not first_report and row.session_id == session.pk and _adds_nothing(row, call):
             return row, False
         with self._rows.editing(row):

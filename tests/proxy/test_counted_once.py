@@ -62,3 +62,21 @@ def test_with_the_real_claude_code_and_codex(server, api, proxy_to, tmp_path):
         ("codex", 10_010),
     ]
     assert api.spent() == (2, 20_000)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_call_that_the_proxy_dates_after_the_agents_counter(ledger, order):
+    def at(second, **fields):
+        return {"at": f"2026-12-01T10:00:{second:02}Z", **fields}
+
+    totals = {"requests": 0, "input": 100, "output": 1}
+    counter = event("aggregate", since=at(0)["at"], totals=totals, **at(2, secondhand=True))
+    sources = [
+        [request("r", **at(3, relayed=True))],
+        [request("r", **at(1, secondhand=True)), counter],
+    ]
+    for events in sources[::order]:
+        ledger.send(*events)
+    assert ledger.total().input == 100
+    ledger.send(request("another", **at(9, relayed=True)))
+    assert ledger.total().requests == 2

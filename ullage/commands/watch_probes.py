@@ -62,6 +62,7 @@ class WatchProbes:
 
     def close(self) -> None:
         if self._reporter:
+            self._prober.stop()
             self._reporter.shutdown()
 
     @cached_property

@@ -76,6 +76,13 @@ class Prober:
         with self._changed:
             return self._changed.wait_for(lambda: not any(q.awaited for q in self._open), timeout)
 
+    def stop(self) -> None:
+        """Nothing more is asked for the sessions so far."""
+        with self._changed:
+            self._current.clear()
+            self._open.clear()
+            self._changed.notify_all()
+
     def _wake(self, *_: object) -> None:
         with self._changed:
             if not self._is_running:

@@ -59,6 +59,7 @@ class ProbingReporter(Reporter):
     def shutdown(self, timeout: float = SHUTDOWN_TIMEOUT) -> bool:
         if self._pid == os.getpid():
             self._prober.settle(timeout / 2)
+            self._prober.stop()
         return super().shutdown(timeout)
 
     def _start(self) -> None:

@@ -52,6 +52,8 @@ class Call:
     body: bytes = b""
     reply: Reply = field(default_factory=Reply)
     began_at: float = field(default_factory=time.time)
+    answered_at: float = 0
+    """When the reply's counts, or else its latest piece, came. The client had them later."""
     ended_at: float = 0
     status: int = 0
     """Zero until the server answers."""

@@ -76,7 +76,8 @@ class Observer:
         self._jobs.put(partial(self._begin, call))
 
     def end(self, call: Call) -> None:
-        call.ended_at = time.time()
+        # Dated after the agent's own record of it, a call could fall in the next turn.
+        call.ended_at = (not call.was_abandoned and call.answered_at) or time.time()
         self._jobs.put(partial(self._end, call))
 
     def finish(self, timeout: float) -> None:

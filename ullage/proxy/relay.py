@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
@@ -171,6 +172,8 @@ class Relay:
         await response.prepare(request)
         try:
             async for chunk in answer.content.iter_any():
+                if call and not call.reply.is_complete:
+                    call.answered_at = time.time()
                 try:
                     await response.write(without(chunk) if without else chunk)
                 finally:
