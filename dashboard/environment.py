@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from sessions_app.core.urls import has_host
 from ullage.client.home import data_folder, private_folder, write_private
+from ullage.urls import has_host
 
 
 def text(name: str) -> str:

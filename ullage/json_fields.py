@@ -3,7 +3,7 @@
 from pathlib import PureWindowsPath
 from typing import Any
 
-from ullage.wire import MAX_TOKENS
+from ullage.wire import MAX_NAME_LENGTH, MAX_TOKENS
 
 Json = dict[str, Any]
 
@@ -18,6 +18,13 @@ def mappings(value: object) -> list[Json]:
 
 def text(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def name(value: object, longest: int = MAX_NAME_LENGTH) -> str | None:
+    """Text that the server will take, since it would refuse the whole event for one bad name."""
+    if not isinstance(value, str):
+        return None
+    return value[:longest].replace("\0", "").encode(errors="replace").decode() or None
 
 
 def folder_name(cwd: object) -> str | None:

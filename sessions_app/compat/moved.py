@@ -10,7 +10,7 @@ _OLD_WRITING = "sessions_app.compat.writing"
 
 MODULES = {
     **{f"sessions_app.limits.probes.{name}": f"ullage.probes.{name}" for name in _PROBES.split()},
-    "sessions_app.addresses": "sessions_app.core.urls",
+    "sessions_app.addresses": "ullage.urls",
     "sessions_app.alerts.alarms": "sessions_app.alerts.writer",
     "sessions_app.api.events": "sessions_app.ingest.http",
     "sessions_app.backups": "sessions_app.db.backups",
@@ -18,6 +18,7 @@ MODULES = {
     "sessions_app.core.steering": "sessions_app.core.lifecycle",
     "sessions_app.database": "sessions_app.db.bulk",
     "sessions_app.forms": "sessions_app.pages.forms",
+    "sessions_app.core.urls": "ullage.urls",
     "sessions_app.ingest.compactions": "sessions_app.writing.compactions",
     "sessions_app.ingest.housekeeping": "sessions_app.writing.housekeeping",
     "sessions_app.ingest.kinship": "sessions_app.writing.relations",

@@ -32,17 +32,20 @@ def take(meter: Meter, found: SenderFound, now: datetime) -> list[Effect]:
     elif event.limit and not (known.enforced and at < known.enforced.at):
         enforced = Enforced(at, found.source, event.limit, event.truncated, meter.used)
         known = replace(known, enforced=enforced)
-    before, meter.sender_limit = (
-        meter.limit.tokens,
-        replace(
-            known,
-            provider="" if event.relayed else event.provider or known.provider,
-            model=event.model or known.model,
-            kind=found.kind or known.kind,
-            cuts_silently=found.cuts_silently or (known.cuts_silently and not event.kind),
-        ),
+    meter.sender_limit = replace(
+        known,
+        provider="" if event.relayed else event.provider or known.provider,
+        model=event.model or known.model,
+        kind=found.kind or known.kind,
+        cuts_silently=found.cuts_silently or (known.cuts_silently and not event.kind),
     )
-    effects += settle(meter, meter.facts)
+    return effects + correct(meter, meter.facts)
+
+
+def correct(meter: Meter, facts: Facts) -> list[Effect]:
+    """As `settle`, and a new limit is recorded as applied."""
+    before = meter.limit.tokens
+    effects = settle(meter, facts)
     if (limit := meter.limit).tokens != before:
         effects.append(Verdict("applied", limit.tokens, limit.origin, replaced=before))
     return effects

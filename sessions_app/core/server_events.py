@@ -28,10 +28,10 @@ class SenderFound:
     """A sender's evidence, with what the server knows of where it comes from."""
 
     event: events.Limit | events.Overflow
-    source: str = ""
-    kind: str = ""
-    cuts_silently: bool = False
-    self_hosted: bool = False
+    source: str
+    kind: str
+    cuts_silently: bool
+    self_hosted: bool
 
 
 @dataclass(frozen=True, slots=True)

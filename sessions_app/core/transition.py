@@ -51,8 +51,6 @@ def transition(
     """Raises `InvalidEvent` for an event that this meter cannot take."""
     draft = meter.copy()
     note_plan(draft, event, now)
-    if isinstance(event, events.Limit | events.Overflow):
-        event = SenderFound(event)
     if isinstance(event, events.Signal):
         return draft, signalled.take_signal(draft, event, now)
     if draft.signs:
@@ -92,7 +90,7 @@ def _apply(draft: Meter, event: Event | ServerEvent, now: datetime) -> list[Effe
             | events.Limit()
             | events.Overflow()
         ):
-            pass  # The first two move no meter, and the others never come this far.
+            pass  # The first two move no meter, and the others come by another way.
         case SenderVanished():
             draft.disconnected = draft.activity != "idle" and not draft.wait_lasts
         case events.Compaction():
@@ -212,10 +210,4 @@ def _correct(meter: Meter, correction: Correction) -> list[Effect]:
         if probed.tokens is None:
             return []
         return [Verdict("dropped", probed.tokens, probed.origin, meter.epoch_reason)]
-
-    before = meter.limit.tokens
-    effects = sender_evidence.settle(meter, facts)
-    limit = meter.limit
-    if limit.tokens == before:
-        return effects
-    return [*effects, Verdict("applied", limit.tokens, limit.origin, replaced=before)]
+    return sender_evidence.correct(meter, facts)

@@ -26,8 +26,10 @@ WAIT_FOR_A_TOOL = timedelta(hours=1)
 
 
 @lru_cache(maxsize=1024)
-def reporter_of(source: str, via_otlp: bool, secondhand: bool) -> str:
+def reporter_of(source: str, via_otlp: bool, secondhand: bool, relayed: bool = False) -> str:
     """Two calls from one reporter are never taken for the same by their counts."""
+    if relayed:
+        return PROXY
     return OTLP if via_otlp else RECORDS if secondhand else f"{LIVE}{digest(source)[:8]}"
 
 

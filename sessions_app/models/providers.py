@@ -9,12 +9,12 @@ from django.db import models, transaction
 from django.forms import model_to_dict
 from django.utils import timezone
 
-from sessions_app.core.urls import has_host
 from sessions_app.db.locks import lock_writes
 from sessions_app.models.limits import LimitChange, ProviderStatus
 from sessions_app.models.sessions import RECENT, Session
 from ullage import wire
 from ullage.probes import Endpoint, registry
+from ullage.urls import has_host
 
 FIRST_CHECK = timedelta(seconds=15)
 """By then, a session's probe or the listing of its models has often made a check needless."""

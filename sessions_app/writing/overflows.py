@@ -8,7 +8,6 @@ INFERRED = "inferred"
 
 
 def record(session: Session, told: Overflowed, reporter: str = INFERRED) -> None:
-    session.revision += 1
     rows = Overflow.objects.filter(session=session.pk, truncated=told.truncated)
     if told.withdrawn:
         rows.filter(at=told.at, reporters=INFERRED).delete()

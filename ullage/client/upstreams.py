@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ullage.client.home import data_folder, private_folder, write_private
 from ullage.client.loopback import is_loopback
+from ullage.urls import has_host
 
 FILE = "providers.json"
 _KEY_VARIABLE = re.compile(r"ULLAGE_KEY_\w+")
@@ -24,13 +25,9 @@ class Upstream:
 
     def __post_init__(self) -> None:
         """Raises `ValueError`, in words that never repeat the URL, which may hold a password."""
-        try:
-            parts = urlsplit(self.url)
-            is_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_server = False
-        if not (is_server and self.url.isprintable()) or " " in self.url:
+        if not (has_host(self.url, "http", "https") and self.url.isprintable()) or " " in self.url:
             raise ValueError("give the server's root, such as http://127.0.0.1:11434")
+        parts = urlsplit(self.url)
         if parts.username or parts.password or parts.query or parts.fragment:
             raise ValueError("leave passwords and queries out of the URL")
         if self.key_env and not _KEY_VARIABLE.fullmatch(self.key_env):

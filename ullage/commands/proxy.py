@@ -1,7 +1,6 @@
 """`ullage proxy`: stands between any client and a self-hosted model server."""
 
 import asyncio
-import signal
 import sys
 from urllib.parse import urlsplit
 
@@ -10,6 +9,7 @@ import click
 from ullage.client.loopback import is_loopback
 from ullage.client.reporter import Reporter
 from ullage.commands.logs import log_to_stderr
+from ullage.commands.stopping import on_signal
 from ullage.commands.upstream_options import key_env_option, upstream_from
 from ullage.probes.answers import endpoint_of
 from ullage.proxy.observer import Observer
@@ -54,11 +54,7 @@ def proxy(
 
 
 async def _serve(relay: Relay, host: str, port: int, root: str) -> None:
-    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(
-            number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set)
-        )
+    stopping = on_signal()
     async with relay.listening(host, port) as own:
         click.echo(f"Listening on http://{f'[{host}]' if ':' in host else host}:{own}, for {root}")
         await stopping.wait()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +20,7 @@ from websockets.http11 import Request, Response
 
 from ullage.client.loopback import is_loopback
 from ullage.client.reporter import Reporter
+from ullage.commands.stopping import on_signal
 from ullage.json_fields import Json
 from ullage.sources.acp import Side, Translator
 from ullage.sources.acp.observer import Observer
@@ -54,11 +54,7 @@ class Relay:
         self._holders: defaultdict[str, set[Connection]] = defaultdict(set)
 
     async def run(self, port: int, announce: Callable[[int], None]) -> None:
-        stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(
-                number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set)
-            )
+        stopping = on_signal()
         async with serve(
             self._relay,
             "127.0.0.1",

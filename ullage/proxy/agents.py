@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ullage.json_fields import name
 from ullage.names import joined
-from ullage.sources.hooks.payloads import name
 
 OWN_HEADER = "X-Ullage-Session"
 

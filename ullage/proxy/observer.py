@@ -13,7 +13,7 @@ from typing import Any
 
 from ullage.client.probe_record import ProbeRecord, stamp
 from ullage.client.upstreams import Upstream
-from ullage.json_fields import Json
+from ullage.json_fields import Json, name
 from ullage.probes import registry
 from ullage.proxy import agents, cuts
 from ullage.proxy.call import DAMAGED, Call, decoder
@@ -22,7 +22,6 @@ from ullage.proxy.prompts import Prompt
 from ullage.proxy.request_ids import RequestIds
 from ullage.proxy.sessions import Session, Sessions
 from ullage.proxy.windows import OLLAMA, OWN_WINDOW, Windows
-from ullage.sources.hooks.payloads import name
 from ullage.sources.refusals import overflow_in
 
 log = logging.getLogger("ullage")

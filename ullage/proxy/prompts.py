@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ullage.json_fields import Json, mapping, mappings, text
+from ullage.json_fields import Json, mapping, mappings, name, text
 from ullage.proxy.replies import handle_of
-from ullage.sources.hooks.payloads import name
 from ullage.wire import MAX_TOKENS
 
 _INSTRUCTING = ("system", "developer")

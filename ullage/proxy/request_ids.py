@@ -3,8 +3,7 @@
 import re
 import uuid
 
-from ullage.json_fields import Json
-from ullage.sources.hooks.payloads import name
+from ullage.json_fields import Json, name
 
 REMEMBERED = 1_000
 SHORTEST_RANDOM_ID = 20

@@ -1,7 +1,7 @@
 """`request`: one model call. A repeat raises its row's counts and adds nothing else."""
 
 from sessions_app.core.server_events import RequestGrew
-from sessions_app.ledger.twins import PROXY, aliases_of, reporter_of
+from sessions_app.ledger.twins import aliases_of, reporter_of
 from sessions_app.writing import summed_fills
 from sessions_app.writing.handlers.base import (
     Applied,
@@ -15,8 +15,7 @@ from ullage.events import Request
 def handle(event: Request, arrival: Arrival, writers: Writers) -> Applied | None:
     session = arrival.session
     submission = arrival.submission
-    reporter = reporter_of(submission.source, submission.via_otlp, event.secondhand)
-    reporter = PROXY if event.relayed else reporter
+    reporter = reporter_of(submission.source, submission.via_otlp, event.secondhand, event.relayed)
     row, first_report = writers.ledger.requests.report(session, event, arrival.at, reporter)
     if event.fill and row.session_id == session.pk:
         summed_fills.correct(session, row, writers)

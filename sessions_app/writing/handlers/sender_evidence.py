@@ -3,7 +3,7 @@
 from sessions_app.core.meter import Overflowed
 from sessions_app.core.server_events import SenderFound
 from sessions_app.core.transition import transition
-from sessions_app.ledger.twins import PROXY, reporter_of
+from sessions_app.ledger.twins import reporter_of
 from sessions_app.limits.lookup import is_self_hosted, kind_of
 from sessions_app.writing import overflows
 from sessions_app.writing.handlers.base import Applied, Arrival
@@ -34,7 +34,9 @@ def handle(event: Limit | Overflow, arrival: Arrival, writers: Writers) -> Appli
 
     told = [one for one in effects if isinstance(one, Overflowed) and not one.inferred]
     for one in told:
-        reporter = reporter_of(submission.source, submission.via_otlp, event.secondhand)
-        overflows.record(session, one, PROXY if event.relayed else reporter)
+        reporter = reporter_of(
+            submission.source, submission.via_otlp, event.secondhand, event.relayed
+        )
+        overflows.record(session, one, reporter)
     writers.meters.adopt(session, meter, [one for one in effects if one not in told], arrival.at)
     return Applied(effects)

@@ -1,8 +1,8 @@
 """Turning one hook's JSON into events. They are built field by field, so no text gets into one."""
 
-from ullage.json_fields import Json, folder_name, mapping, mappings
+from ullage.json_fields import Json, folder_name, mapping, mappings, name
 from ullage.names import joined
-from ullage.wire import MAX_NAME_LENGTH, MAX_TOKENS
+from ullage.wire import MAX_TOKENS
 
 MOST_SUBAGENTS = 64
 
@@ -31,13 +31,6 @@ def events_of(agent: str, payload: Json, at: str) -> list[Json]:
     events = [common | {"session": child} | one for one in [opened] * bool(for_child) + for_child]
     events += [common | {"subagent": subagent} | one for s in signals for one in _as_parents(s)]
     return [_given(event) for event in events]
-
-
-def name(value: object, longest: int = MAX_NAME_LENGTH) -> str | None:
-    """Text that the server will take, since it would refuse the whole event for one bad name."""
-    if not isinstance(value, str):
-        return None
-    return value[:longest].replace("\0", "").encode(errors="replace").decode() or None
 
 
 def _signals(agent: str, payload: Json) -> list[Json]:

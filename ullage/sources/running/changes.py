@@ -4,8 +4,7 @@ import time
 from datetime import UTC, date, datetime
 
 from ullage.client.choices import Choices
-from ullage.json_fields import Json, folder_name
-from ullage.sources.hooks.payloads import name
+from ullage.json_fields import Json, folder_name, name
 from ullage.sources.running.sessions import Place, Running, Survey
 from ullage.wire import MAX_TITLE_LENGTH
 
