@@ -1,17 +1,21 @@
 """Reading settings from the environment. A bad value stops start-up with one clear line."""
 
 import os
+import re
 import secrets
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from sessions_app.core.sso import SingleSignOn
 from ullage.client.home import data_folder, private_folder, write_private
+from ullage.client.loopback import is_loopback
 from ullage.urls import has_host
 
 
@@ -32,6 +36,68 @@ def whole_number(name: str, example: int, *, least: int = 0, most: int) -> int |
     raise ImproperlyConfigured(
         f"{name} must be a whole number, such as {example}, not {text(name)!r}"
     )
+
+
+def one_of(name: str, default: str, *others: str) -> str:
+    if (value := text(name).lower() or default) in (default, *others):
+        return value
+    allowed = " or ".join((default, *others))
+    raise ImproperlyConfigured(f"{name} must be {allowed}, not {text(name)!r}")
+
+
+def time_zone(name: str) -> str:
+    if text(name) and text(name) not in available_timezones():
+        raise ImproperlyConfigured(
+            f"{name} must be a time zone such as Europe/Paris, not {text(name)!r}"
+        )
+    return text(name) or "UTC"
+
+
+def destinations(name: str) -> list[str]:
+    """`service` or `service://host[:port]`, with commas between."""
+    entries = [entry.lower().removesuffix("/") for entry in names(name)]
+    for entry in entries:
+        if not re.fullmatch(r"[a-z0-9]+(://(\[[0-9a-f:]+\]|[a-z0-9.-]+)(:[0-9]{1,5})?)?", entry):
+            raise ImproperlyConfigured(
+                f"{name} must look like slack,pover,ntfys://ntfy.example.com, not {entry!r}"
+            )
+    return entries
+
+
+def single_sign_on() -> SingleSignOn | None:
+    if not (issuer := text("ULLAGE_OIDC_ISSUER")):
+        if others := [n for n in os.environ if n.startswith("ULLAGE_OIDC_") and text(n)]:
+            raise ImproperlyConfigured(f"{others[0]} needs ULLAGE_OIDC_ISSUER")
+        return None
+    if not (has_host(issuer, "https") or (has_host(issuer, "http") and is_loopback(issuer))):
+        raise ImproperlyConfigured(
+            f"ULLAGE_OIDC_ISSUER must look like https://login.example.com, not {issuer!r}"
+        )
+    for name in ("ULLAGE_OIDC_CLIENT_ID", "ULLAGE_OIDC_CLIENT_SECRET"):
+        if not text(name):
+            raise ImproperlyConfigured(f"ULLAGE_OIDC_ISSUER needs {name}")
+    domains, groups = names("ULLAGE_OIDC_ALLOWED_DOMAINS"), names("ULLAGE_OIDC_ALLOWED_GROUPS")
+    if not (domains or groups):  # Some providers sign in anyone in the world.
+        raise ImproperlyConfigured(
+            "say who may sign in, with ULLAGE_OIDC_ALLOWED_DOMAINS or ULLAGE_OIDC_ALLOWED_GROUPS; "
+            "* allows everyone whom the provider knows"
+        )
+    return SingleSignOn(
+        issuer=issuer,
+        client_id=text("ULLAGE_OIDC_CLIENT_ID"),
+        client_secret=text("ULLAGE_OIDC_CLIENT_SECRET"),
+        scopes=" ".join(dict.fromkeys(["openid", *_scopes("ULLAGE_OIDC_SCOPES")])),
+        domains=frozenset(domain.lower().removeprefix("@") for domain in domains),
+        groups=frozenset(groups),
+        staff_groups=frozenset(names("ULLAGE_OIDC_STAFF_GROUPS")),
+        groups_claim=text("ULLAGE_OIDC_GROUPS_CLAIM") or "groups",
+        teams_claim=text("ULLAGE_OIDC_TEAMS_CLAIM"),
+        team_prefix=text("ULLAGE_OIDC_TEAM_PREFIX"),
+    )
+
+
+def _scopes(name: str) -> list[str]:
+    return (text(name) or "email profile").replace(",", " ").split()
 
 
 def redis_url(name: str) -> str:

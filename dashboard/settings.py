@@ -22,6 +22,12 @@ ULLAGE_RETENTION_DAYS = 30 if _days is None else _days
 ULLAGE_REDIS_URL = environment.redis_url("ULLAGE_REDIS_URL")
 ULLAGE_PUBLIC_URL = environment.origin("ULLAGE_PUBLIC_URL")
 ULLAGE_PROBES = environment.import_paths("ULLAGE_PROBES")
+ULLAGE_STAFF_SEES = environment.one_of("ULLAGE_STAFF_SEES", "all", "totals")
+ULLAGE_DELETED_SPEND = environment.one_of("ULLAGE_DELETED_SPEND", "remove", "keep")
+ULLAGE_TIME_ZONE = environment.time_zone("ULLAGE_TIME_ZONE")
+ULLAGE_MEMBER_DESTINATIONS = environment.destinations("ULLAGE_MEMBER_DESTINATIONS")
+ULLAGE_PASSWORDS = environment.one_of("ULLAGE_PASSWORDS", "on", "off")
+ULLAGE_SSO = environment.single_sign_on()
 ULLAGE_DEMO = (ULLAGE_HOME / "demo").is_file()
 
 DEBUG = False
@@ -80,6 +86,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "sessions_app.views.access.SignInMiddleware",
+    "sessions_app.auditing.note_who_acts",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -109,12 +116,18 @@ AUTHENTICATION_BACKENDS = [
     "sesame.backends.ModelBackend",
     "sessions_app.admin.permissions.StaffSetPrices",
 ]
+if ULLAGE_PASSWORDS == "off":
+    # This also signs out whoever came in by password.
+    AUTHENTICATION_BACKENDS.remove("django.contrib.auth.backends.ModelBackend")
+if ULLAGE_SSO:
+    AUTHENTICATION_BACKENDS.append("sessions_app.sso.backend.SsoBackend")
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")
 ]
 # Behind a proxy every visitor has the proxy's address, so the address alone locks out nobody.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_ENABLE_ADMIN = ULLAGE_STAFF_SEES == "all"  # Its screens show times and addresses.
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True

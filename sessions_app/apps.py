@@ -13,6 +13,7 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         # These need the models. The running server adds its own listeners in `runtime`.
+        from sessions_app import auditing
         from sessions_app.accounts import note_sign_in
         from sessions_app.alerts.listener import raise_alerts
         from sessions_app.deactivation import before_saving_user
@@ -22,4 +23,5 @@ class SessionsConfig(AppConfig):
         registry.add_plugins(settings.ULLAGE_PROBES)
         writer.transaction_listeners += [follow_turns, raise_alerts]
         user_logged_in.connect(note_sign_in)
+        auditing.listen()
         pre_save.connect(before_saving_user, settings.AUTH_USER_MODEL)

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session as BrowserSession
 from django.utils import timezone
 
-from sessions_app.models import Invitation, Token
+from sessions_app.models import Invitation, JoinRequest, Token
 
 
 def before_saving_user(
@@ -23,6 +23,7 @@ def before_saving_user(
         Invitation.objects.filter(author=stored).delete()
     if stored.is_active != instance.is_active:
         Token.objects.filter(user=stored).revoke()
+        JoinRequest.objects.filter(user=stored).delete()
         _sign_out_everywhere(stored)
         # A sign-in link is signed with this time, so any change to it voids them all.
         last = stored.last_login

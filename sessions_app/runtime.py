@@ -63,6 +63,7 @@ def start() -> Tasks:
     tasks.start(repeat(forget_all_old_traces, RETENTION_SECONDS))
     tasks.start(repeat(sweep.forget_in_steps, RETENTION_SECONDS))
     tasks.start(repeat(sweep.sweep, sweep.SWEEP_SECONDS))
+    tasks.start(repeat(sweep.sweep_totals, sweep.SWEEP_SECONDS))
     tasks.start(dispatcher.run())
     return tasks
 

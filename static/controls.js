@@ -18,7 +18,7 @@ const REPEAT_MS = 2000;
 let sent = null;
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const question = form.dataset.confirm;
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
   const isRepeat = sent?.form === form && sent.button === event.submitter && Date.now() - sent.at < REPEAT_MS;
   if (isRepeat || (question && !confirm(question))) event.preventDefault();
   if (!event.defaultPrevented && form.method === "post") sent = { form, button: event.submitter, at: Date.now() };

@@ -1,4 +1,4 @@
-from typing import cast
+from typing import Any, cast
 
 from django.contrib import admin
 from django.contrib.auth.models import User
@@ -7,6 +7,7 @@ from django.forms import ModelForm
 from django.http import HttpRequest
 
 from sessions_app.models import Override, Provider
+from sessions_app.models.viewer import staff_see_only_totals
 from sessions_app.pages.forms import ProviderForm
 
 
@@ -15,6 +16,12 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
     form = ProviderForm
     list_display = ["name", "kind", "url", "key_env"]
     search_fields = ["name", "url"]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        listed, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        if staff_see_only_totals():  # Django would list the sessions that wait on its probes.
+            return [str(one) for one in objs], {}, forbidden, protected
+        return listed, counts, forbidden, protected
 
 
 @admin.register(Override)

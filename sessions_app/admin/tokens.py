@@ -1,10 +1,15 @@
+from typing import Any
+
 from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Token
 from sessions_app.models.tokens import TokenQuerySet
+from sessions_app.models.viewer import Viewer, staff_see_only_totals
 
 
 @admin.register(Token)
@@ -13,6 +18,14 @@ class TokenAdmin(admin.ModelAdmin[Token]):
     list_filter = ["scope", ("revoked_at", admin.EmptyFieldListFilter)]
     search_fields = ["name", "prefix", "user__username"]
     actions = ["revoke"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
+        return super().get_queryset(request).filter(Viewer.of(request.user).managed)
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if staff_see_only_totals():  # A token in another's name would read all their sessions.
+            kwargs["queryset"] = User.objects.filter(pk=request.user.pk or 0)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
         # The name is the default source, and so part of the identity of the token's sessions.

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from sessions_app.models import Deletion, Session, Token
 from sessions_app.models.deletions import leaving_users
+from sessions_app.models.viewer import staff_see_only_totals
 from sessions_app.writing import deletion
 
 
@@ -22,12 +23,16 @@ class DeletesInSteps(admin.ModelAdmin[User]):
     ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
         users, listed = list(objs), list[Any]()
         sessions = tokens = 0
+        is_private = staff_see_only_totals()
         for user in users:
             own = Session.objects.filter(user=user).count()
             sessions, tokens = sessions + own, tokens + Token.objects.filter(user=user).count()
-            listed += [f"User: {user}", [f"{own:,} session{pluralize(own)}, with all usage"]]
+            what = "Their sessions" if is_private else f"{own:,} session{pluralize(own)}"
+            listed += [f"User: {user}", [f"{what}, with all usage"]]
         may_not = tokens and not request.user.has_perm("sessions_app.delete_token")
         counts = {"users": len(users), "sessions": sessions, "tokens": tokens}
+        if is_private:
+            del counts["sessions"]
         return listed, counts, {"token"} if may_not else set(), []
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:

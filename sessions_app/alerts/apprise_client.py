@@ -36,7 +36,18 @@ def shown_url(url: str) -> str:
     return f"{urlsplit(url).scheme}://… ({service.service_name})"
 
 
-def send(url: str, alert: Alert) -> str:
+def hosts(url: str) -> list[str | None]:
+    """For each service in the URL, the host that it names, or None if the service has its own."""
+    import apprise
+
+    client = apprise.Apprise()
+    if not client.add(url):
+        return []
+    services = (client[n] for n in range(len(client)))
+    return [str(one.host) if "host" in one.template_tokens else None for one in services]
+
+
+def send(url: str, alert: Alert, *, redirects: bool = True) -> str:
     """Blocks. Returns why it failed, `UNANSWERED`, or nothing."""
     import apprise
 
@@ -45,6 +56,7 @@ def send(url: str, alert: Alert) -> str:
             # These two keep it on this thread: its own would stop the server from exiting.
             async_mode=False,
             service_timeout=0,
+            http_redirects=redirects,
             app_id="Ullage",
             app_desc="Ullage",
             image_url_mask="",

@@ -8,16 +8,16 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.db.models import Min
 from django.utils import timezone
 
-from sessions_app.alerts import apprise_client
+from sessions_app.alerts import allowed_destinations, apprise_client
 from sessions_app.background import Tasks, repeat
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.models import Delivery
+from sessions_app.models import AlertKind, AlertSchedule, Delivery
 from sessions_app.writing.changes import Changes
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
@@ -52,7 +52,7 @@ class Dispatcher:
     async def _attempt(self, delivery: Delivery) -> None:
         try:
             if await writer.do(partial(claim, delivery)):
-                send = partial(apprise_client.send, delivery.destination.url, delivery.alert)
+                send = partial(_send, delivery)
                 await writer.do(partial(_settle, delivery, await _on_own_thread(send)))
         finally:
             self._busy.discard(delivery.destination_id)
@@ -69,7 +69,30 @@ def claim(delivery: Delivery, work: UnitOfWork) -> bool:
     as_read = Delivery.objects.filter(
         pk=delivery.pk, attempts=delivery.attempts, due_at__lte=work.now
     )
-    return bool(as_read.update(attempts=delivery.attempts + 1, due_at=work.now + CLAIM_LASTS))
+    if quiet_ends := _quiet_ends(delivery, work.now):
+        # By then, news of a session would be stale. That of a budget or a quota is not.
+        as_read.update(silenced=True, due_at=None if delivery.alert.session_id else quiet_ends)
+        work.changes.alerts = True
+        return False
+    attempt = {"attempts": delivery.attempts + 1, "due_at": work.now + CLAIM_LASTS}
+    return bool(as_read.update(silenced=False, **attempt))
+
+
+def _quiet_ends(delivery: Delivery, now: datetime) -> datetime | None:
+    if not (owner_id := delivery.destination.owner_id) or delivery.alert.kind == AlertKind.TEST:
+        return None
+    schedule = AlertSchedule.objects.filter(user=owner_id).first()
+    return schedule.quiet_ends(now) if schedule else None
+
+
+def _send(delivery: Delivery) -> str:
+    url = delivery.destination.url
+    if not delivery.destination.owner_id:
+        return apprise_client.send(url, delivery.alert)
+    # The operator may have narrowed the list since. A redirect could lead anywhere.
+    return allowed_destinations.refusal(url) or apprise_client.send(
+        url, delivery.alert, redirects=False
+    )
 
 
 def _settle(delivery: Delivery, error: str, work: UnitOfWork) -> None:

@@ -13,7 +13,7 @@ from itertools import islice
 
 from django.utils import timezone
 
-from sessions_app.alerts.rules import ON_TIMER
+from sessions_app.alerts.rules import ON_TIMER, ON_TOTALS
 from sessions_app.alerts.writer import AlertWriter, SessionStep, Step
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.models import Alert, AlertRules
@@ -29,11 +29,25 @@ FORGOTTEN_PER_JOB = 200
 REST_FACTOR = 9
 """A rest this many times as long as each search keeps searching to a tenth of a core."""
 
-_database = DatabaseThread("alerts")
+_database, _summing = DatabaseThread("alerts"), DatabaseThread("budgets")
 
 
 async def sweep() -> None:
-    steps, seconds = await _database.call(_search)
+    await _take(*await _database.call(_search))
+
+
+async def sweep_totals() -> None:
+    began = time.monotonic()  # The database may be doing the work, in a process of its own.
+    steps = await _summing.call(lambda: find_steps_in_totals(timezone.now()))
+    await _take(steps, time.monotonic() - began)
+
+
+def find_steps_in_totals(now: datetime) -> list[Step]:
+    rules = AlertRules.current()
+    return [step for due in ON_TOTALS for step in due(rules, now)]
+
+
+async def _take(steps: list[Step], seconds: float) -> None:
     for start in range(0, len(steps), STEPS_PER_JOB):
         job = partial(take_steps, steps=steps[start : start + STEPS_PER_JOB])
         await asyncio.wrap_future(writer.call(job, alone=True))

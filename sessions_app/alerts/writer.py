@@ -1,9 +1,11 @@
 """Recording alerts, each with a delivery for every destination that takes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+
+from django.db.models import Q
 
 from sessions_app.core.meter import Meter
 from sessions_app.models import Alert, AlertRules, Delivery, Destination, Session
@@ -65,16 +67,21 @@ class AlertWriter:
         if session.rearm(kind):
             self.sessions.touch(session)
 
+    def refresh_boards(self, user_ids: Iterable[int]) -> None:
+        self._changes.users.update(user_ids)
+
     def save(self) -> None:
         if self.raised:
             self._name_sessions()
             self._changes.alerts = True
-            destinations = list(Destination.objects.all())
+            whose = Q(owner__is_staff=True) | Q(owner__in={one.user_id or 0 for one in self.raised})
+            wanted = Q(owner=None) | (whose & Q(owner__is_active=True))
+            destinations = list(Destination.objects.filter(wanted).select_related("owner"))
             Delivery.objects.bulk_create(
                 Delivery(alert=alert, destination=destination, due_at=self.now)
                 for alert in Alert.objects.bulk_create(self.raised)
                 for destination in destinations
-                if destination.takes(alert.kind)
+                if destination.takes(alert.kind) and destination.may_have(alert)
             )
 
     def _name_sessions(self) -> None:

@@ -1,18 +1,42 @@
 """The JSON API under `/api/v1`."""
 
+from django.core.exceptions import PermissionDenied
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from sessions_app.api import board, budgets, composition, limits, quotas, sessions, usage
+from sessions_app.api import (
+    board,
+    budgets,
+    composition,
+    limits,
+    machines,
+    own_data,
+    period_budgets,
+    quotas,
+    sessions,
+    usage,
+)
 from sessions_app.db.errors import Unavailable
 from sessions_app.ingest import http
 from sessions_app.ingest.auth import NO_TOKEN
 
 # The interactive docs would load their scripts from a CDN.
 api = NinjaAPI(title="Ullage", version="1", docs_url=None, urls_namespace="api")
-for module in (http, sessions, composition, board, usage, budgets, limits, quotas):
+for module in (
+    http,
+    sessions,
+    composition,
+    board,
+    usage,
+    budgets,
+    period_budgets,
+    limits,
+    quotas,
+    machines,
+    own_data,
+):
     api.add_router("", module.router)
 
 
@@ -28,6 +52,11 @@ def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
 @api.exception_handler(HttpError)
 def refusal(request: HttpRequest, error: HttpError) -> HttpResponse:
     return _error(request, NO_TOKEN if error.status_code == 401 else str(error), error.status_code)
+
+
+@api.exception_handler(PermissionDenied)
+def _forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
+    return _error(request, str(error), 403)
 
 
 @api.exception_handler(Unavailable)

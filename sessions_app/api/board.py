@@ -109,8 +109,8 @@ def board(request: HttpRequest, tz: Zone = "UTC") -> BoardOut:
 def sender(request: HttpRequest, source: Name = "") -> SenderOut:
     """What the server knows of this token, and of its user's sessions from a source."""
     token = token_of(request)
-    sessions = Session.objects.filter(user=token.user, source=source or token.name)
-    latest = Session.objects.filter(user=token.user).recent().order_by("-updated_at")
+    own = Session.objects.filter(user=token.user, erased_at=None)
+    sessions, latest = own.filter(source=source or token.name), own.recent().order_by("-updated_at")
     doubled = (one for one in latest[:CHECKED_FOR_DOUBLES] if suspected_double(one))
     return SenderOut(
         maybe_doubled=[one.get_absolute_url() for one in doubled],

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.db.models import F
+from django.db.models import Case, F, Value, When
 from django.http import StreamingHttpResponse
 
 from sessions_app.api.schemas import exact
@@ -21,6 +21,7 @@ ROWS_AT_ONCE = 1_000
 _WHOSE = ("at", "user", "source", "session")
 _LABELS = ("provider", "model", "project", "agent")
 LEDGER_COLUMNS = (*_WHOSE, "kind", "request", *_LABELS, *COUNT_NAMES, "cost", "currency")
+TOTALS_COLUMNS = ("day", "user", "kind", "model", "agent", *COUNT_NAMES, "cost", "currency")
 
 Row = Sequence[object]
 
@@ -28,10 +29,10 @@ Row = Sequence[object]
 def ledger_rows(usage: Slice, zone: tzinfo) -> Iterator[Row]:
     """Everything that a report of this slice adds up. No cursor stays open between pages."""
     for model in (Request, Turn, Claim, Charge):
-        whose = {
+        whose: dict[str, Any] = {
             "owner": F("user__username"),
-            "source": F("session__source"),
-            "name": F("session__name"),
+            "source": _unless_erased("session__source"),
+            "name": _unless_erased("session__name"),
         }
         rows, last = model.objects.filter(usage.rows).annotate(**whose).order_by("pk"), 0
         row: Any
@@ -46,12 +47,24 @@ def ledger_rows(usage: Slice, zone: tzinfo) -> Iterator[Row]:
                     yield (*who, *what, *row.figures(), cost, currency)
 
 
+def totals(usage: Slice, zone: tzinfo) -> list[Row]:
+    names = dict(usage.viewer.people.values_list("pk", "username"))
+    rows: list[Row] = []
+    for cell, (*counts, money) in usage.sums(["day", "user", "model", "agent"], zone):
+        if money or any(counts):
+            who = (str(cell["day"]), names.get(cell["user_id"], ""))
+            what = (cell["kind"], cell["model"], cell["agent"])
+            cost = exact(dollars(money)) if cell["currency"] else None
+            rows.append((*who, *what, *counts, cost, cell["currency"]))
+    return sorted(rows, key=lambda row: list(map(str, row[:5])))
+
+
 def as_csv(name: str, header: Row, rows: Iterable[Row]) -> StreamingHttpResponse:
     def line(row: Row) -> str:
         csv.writer(text := StringIO()).writerow(map(_as_text, row))
         return text.getvalue()
 
-    return _download(f"{name}.csv", "text/csv; charset=utf-8", map(line, chain([header], rows)))
+    return download(f"{name}.csv", "text/csv; charset=utf-8", map(line, chain([header], rows)))
 
 
 def as_json(name: str, header: Sequence[str], rows: Iterable[Row]) -> StreamingHttpResponse:
@@ -59,9 +72,13 @@ def as_json(name: str, header: Sequence[str], rows: Iterable[Row]) -> StreamingH
         ("," if n else "") + json.dumps(dict(zip(header, row, strict=True))) + "\n"
         for n, row in enumerate(rows)
     )
-    return _download(
+    return download(
         f"{name}.json", "application/json", chain(['{"items": [\n'], items, ['], "next": null}\n'])
     )
+
+
+def _unless_erased(column: str) -> Case:
+    return Case(When(session__erased_at=None, then=F(column)), default=Value(""))
 
 
 def _as_text(cell: object) -> object:
@@ -71,7 +88,7 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in tuple("\t\r") else cell
 
 
-def _download(filename: str, content_type: str, pieces: Iterator[str]) -> StreamingHttpResponse:
+def download(filename: str, content_type: str, pieces: Iterator[str]) -> StreamingHttpResponse:
     # Under ASGI, Django would read an ordinary iterator to its end before sending a byte.
     async def chunks() -> AsyncIterator[str]:
         while chunk := await sync_to_async(lambda: "".join(islice(pieces, ROWS_AT_ONCE)))():

@@ -15,6 +15,7 @@ from sessions_app.limits.report import (
     provider_reports,
     unregistered_names,
 )
+from sessions_app.models.viewer import STAFF, Viewer
 
 router = Router(tags=["limits"], auth=auth.ADMIN)
 
@@ -45,12 +46,12 @@ class ModelLimitOut(BaseModel):
     latency_ms: int | None
     error: str | None
     sessions: int
-    cache_hits: int
+    cache_hits: int | None
     corrections_applied: int
     corrections_dropped: int
 
     @classmethod
-    def of(cls, row: ModelReport) -> Self:
+    def of(cls, row: ModelReport, viewer: Viewer = STAFF) -> Self:
         entry, override = row.entry, row.override
         return cls(
             provider=row.provider.name,
@@ -78,7 +79,7 @@ class ModelLimitOut(BaseModel):
             latency_ms=entry.latency_ms,
             error=entry.error or None,
             sessions=row.sessions,
-            cache_hits=entry.hits,
+            cache_hits=None if viewer.totals_only else entry.hits,
             corrections_applied=row.corrections["applied"],
             corrections_dropped=row.corrections["dropped"],
         )
@@ -172,11 +173,14 @@ class LimitsOut(Page[ModelLimitOut]):
 @router.get("/limits", response=LimitsOut)
 def list_limits(request: HttpRequest) -> LimitsOut:
     """The providers page as data, disagreements first."""
-    reports = provider_reports()
+    viewer = auth.viewer_of(request)
+    reports = provider_reports(viewer=viewer)
     rows = sorted((row for r in reports for row in r.models.values()), key=lambda row: row.urgency)
     return LimitsOut(
-        items=[ModelLimitOut.of(row) for row in rows],
-        in_use=[InUseOut.of(row) for row in models_in_use(reports)],
+        items=[ModelLimitOut.of(row, viewer) for row in rows],
+        in_use=[InUseOut.of(row) for row in models_in_use(reports, viewer)],
         providers=[ProviderOut.of(report) for report in reports],
-        unregistered=[UnregisteredOut(name=n, sessions=c) for n, c in unregistered_names(reports)],
+        unregistered=[
+            UnregisteredOut(name=n, sessions=c) for n, c in unregistered_names(reports, viewer)
+        ],
     )

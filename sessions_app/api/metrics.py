@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import get_args
 
 from django.contrib.auth.decorators import login_not_required
@@ -22,8 +23,9 @@ from sessions_app.ledger.quotas.gauges import in_use
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.limits.report import provider_reports
 from sessions_app.models import Alert, AlertKind, Delivery, Quota, Tally
-from sessions_app.models.viewer import STAFF, Viewer
+from sessions_app.models.viewer import STAFF, Viewer, server_zone
 from sessions_app.pages.board import Board, Filters
+from sessions_app.pages.zones import midnight
 from sessions_app.writing.writer import writer
 
 MODELS_NAMED = 50
@@ -33,24 +35,29 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 @login_not_required
 @require_GET
 def metrics(request: HttpRequest) -> HttpResponse:
+    caller = request.user
     try:
-        if not (request.user.is_authenticated and Viewer.of(request.user).may_administer):
-            require(auth.STAFF_TOKEN, request)
+        if not (caller.is_authenticated and Viewer.of(caller).may_administer):
+            caller = require(auth.STAFF_TOKEN, request).user
     except HttpError as error:
         return refusal(request, error)
     registry = CollectorRegistry()
-    registry.register(_Figures())
+    registry.register(_Figures(Viewer.of(caller)))
     return HttpResponse(generate_latest(registry), CONTENT_TYPE)
 
 
 class _Figures(Collector):
     """All gauges: even totals fall, when a session is deleted."""
 
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+
     def collect(self) -> Iterator[Metric]:
-        yield from _sessions()
-        yield from _usage()
-        yield from _quotas()
-        yield from _health()
+        if self._viewer.sees_everyone:
+            yield from _sessions()
+        yield from _usage(self._viewer)
+        yield from _quotas(self._viewer)
+        yield from _health(self._viewer)
 
 
 def _gauge(name: str, meaning: str, labels: str, values: dict[str, float]) -> Metric:
@@ -70,12 +77,15 @@ def _sessions() -> Iterator[Metric]:
     yield _gauge("sessions_needing_attention", "As in the board's strip.", "reason", reasons)
 
 
-def _usage() -> Iterator[Metric]:
+def _usage(viewer: Viewer) -> Iterator[Metric]:
     # The earliest and not the largest, so that a model never moves between series.
     by_age = Tally.objects.values("model").annotate(first=Min("pk")).order_by("first")
     named = {row["model"] for row in by_age[:MODELS_NAMED]}
     lines: defaultdict[str, Line] = defaultdict(Line)
-    for model, line in Breakdown(Slice(STAFF), ["model"]).by("model"):
+    # A running total, scraped every minute, would draw other people's working hours.
+    zone = server_zone()
+    until = midnight(datetime.now(zone).date(), zone) if viewer.totals_only else None
+    for model, line in Breakdown(Slice(viewer, until=until), ["model"]).by("model"):
         lines[model or "unknown" if model in named else "other"].absorb(line)
 
     tokens = GaugeMetricFamily("ullage_tokens", "All stored usage.", labels=["model", "kind"])
@@ -94,7 +104,7 @@ def _usage() -> Iterator[Metric]:
     )
 
 
-def _quotas() -> Iterator[Metric]:
+def _quotas(viewer: Viewer) -> Iterator[Metric]:
     """After its reset a quota has no percentage, which is not zero."""
     labels = ["user", "provider", "account", "minutes", "scope"]
     meanings = {
@@ -106,7 +116,7 @@ def _quotas() -> Iterator[Metric]:
     families = [
         GaugeMetricFamily(f"ullage_quota_{n}", m, labels=labels) for n, m in meanings.items()
     ]
-    for gauge in in_use(Quota.objects.visible_to(STAFF), timezone.now()):
+    for gauge in in_use(Quota.objects.visible_to(viewer), timezone.now()):
         course, out = gauge.window.course, gauge.runs_out
         values = (
             gauge.used,
@@ -120,17 +130,18 @@ def _quotas() -> Iterator[Metric]:
     yield from (family for family in families if family.samples)
 
 
-def _health() -> Iterator[Metric]:
+def _health(viewer: Viewer) -> Iterator[Metric]:
     reports = [report for report in provider_reports() if report.contacted]
     answering = {r.provider.name: float(not r.error) for r in reports if not r.is_stale}
     yield _gauge("provider_up", "Whether it answered its last check.", "provider", answering)
     checked = {r.provider.name: r.checked_at.timestamp() for r in reports if r.checked_at}
     yield _gauge("provider_checked_timestamp_seconds", "When that was.", "provider", checked)
-    raised = dict(Alert.objects.values_list("kind").annotate(Count("pk")))
+    alerts = Alert.objects.filter(viewer.alerts)
+    raised = dict(alerts.values_list("kind").annotate(Count("pk")))
     yield _gauge(
         "alerts", "Stored alerts.", "kind", {k: raised.get(k, 0) for k in AlertKind.values}
     )
-    unsent = Delivery.objects.filter(sent_at=None)
+    unsent = Delivery.objects.filter(sent_at=None, destination__owner=None)
     stuck = {"pending": unsent.exclude(due_at=None), "failed": unsent.filter(due_at=None)}
     yield _gauge(
         "alerts_unsent", "Deliveries.", "outcome", {k: v.count() for k, v in stuck.items()}

@@ -66,7 +66,7 @@ class Edits(Schema):
 @router.patch("/sessions/{id}", auth=auth.MANAGE, response=SessionOut)
 def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
     """An empty title gives the sender's back."""
-    pk = find_session(request, id).pk
+    pk = find_managed(request, id).pk
     if edits.title is not None:
         housekeeping.rename(pk, edits.title.strip())
     if edits.archived is not None:
@@ -77,7 +77,7 @@ def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
 @router.delete("/sessions/{id}", auth=auth.MANAGE, response={204: None})
 def delete_session(request: HttpRequest, id: str) -> HttpResponse:
     """With its subagents. Their usage leaves the reports: see `/deletions` for a large one."""
-    housekeeping.delete(find_session(request, id).pk)
+    housekeeping.delete(find_managed(request, id).pk)
     return HttpResponse(status=204)
 
 
@@ -138,6 +138,12 @@ def find_session(request: HttpRequest, id: str) -> Session:
     if (pk := row_id(id)) is None:
         raise Http404
     return get_object_or_404(_visible(request), pk=pk)
+
+
+def find_managed(request: HttpRequest, id: str) -> Session:
+    found = find_session(request, id)
+    auth.viewer_of(request).require_managing(found.user_id)
+    return found
 
 
 def _visible(request: HttpRequest) -> SessionQuerySet:

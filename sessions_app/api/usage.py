@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router, Schema
@@ -9,6 +10,7 @@ from sessions_app.api import auth, export
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, Counts
 from sessions_app.ledger.report import LABELS, GroupBy, Line, Slice, UsageReport
+from sessions_app.models.viewer import server_zone
 from sessions_app.pages import zones
 from ullage.events import Name
 
@@ -35,6 +37,7 @@ class PeriodQuery(Schema):
     project: Name | None = None
     agent: Name | None = None
     user: Name | None = None
+    team: Name | None = None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -44,6 +47,11 @@ class PeriodQuery(Schema):
 class SliceQuery(PeriodQuery):
     tz: Zone = "UTC"
     format: Literal["json", "csv"] = "json"
+
+    def zone(self, request: HttpRequest) -> ZoneInfo:
+        if "tz" not in request.GET and auth.viewer_of(request).gets_only_totals(self.user):
+            return server_zone()
+        return zones.named(self.tz)
 
 
 class UsageQuery(SliceQuery):
@@ -99,7 +107,7 @@ def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | Streamin
         query.group_by,
         query.since,
         query.until,
-        zones.named(query.tz),
+        query.zone(request),
         query.labels,
     )
     if query.format == "csv":
@@ -117,12 +125,16 @@ def usage(request: HttpRequest, query: Query[UsageQuery]) -> UsageOut | Streamin
 
 @router.get("/usage/export")
 def export_usage(request: HttpRequest, query: Query[SliceQuery]) -> StreamingHttpResponse:
-    """Every request, turn, reported cost and unattributed share that the report adds up."""
+    """Every request, turn, reported cost and unattributed share that the report adds up.
+
+    One who gets only other people's totals gets a row for each day, user, model and agent.
+    """
     chosen = Slice(auth.viewer_of(request), query.since, query.until, query.labels)
     write = export.as_csv if query.format == "csv" else export.as_json
-    return write(
-        "ullage-usage", export.LEDGER_COLUMNS, export.ledger_rows(chosen, zones.named(query.tz))
-    )
+    zone = query.zone(request)
+    if chosen.only_totals:
+        return write("ullage-daily-totals", export.TOTALS_COLUMNS, export.totals(chosen, zone))
+    return write("ullage-usage", export.LEDGER_COLUMNS, export.ledger_rows(chosen, zone))
 
 
 def _as_csv(report: UsageReport, group_by: str) -> StreamingHttpResponse:

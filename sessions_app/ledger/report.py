@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from operator import itemgetter
 from typing import Any, Literal
@@ -16,11 +16,14 @@ from sessions_app.core.ledger import Counts, dollars
 from sessions_app.db.folding import fold
 from sessions_app.ledger.days import day_number
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
-from sessions_app.models import Tally
-from sessions_app.models.viewer import Viewer, as_viewer
+from sessions_app.models import Membership, Tally
+from sessions_app.models.viewer import TotalsOnly, Viewer, as_viewer, server_zone
 
-GroupBy = Literal["day", "model", "provider", "project", "agent", "user"]
-LABELS: tuple[GroupBy, ...] = ("model", "provider", "project", "agent", "user")
+GroupBy = Literal["day", "model", "provider", "project", "agent", "user", "team"]
+LABELS: tuple[GroupBy, ...] = ("model", "provider", "project", "agent", "user", "team")
+PRIVATE_LABELS = ("provider", "project")
+"""No part of the totals that `ULLAGE_STAFF_SEES=totals` leaves."""
+_COLUMNS = {"user": "user_id", "team": "user_id"}
 Summed = tuple[Mapping[str, Any], tuple[int, ...]]
 """Labels, and the figures of a tally."""
 
@@ -78,30 +81,48 @@ class Slice:
     ) -> None:
         """`labels` may name any grouping but the day."""
         self._since, self._until = since, until
-        self._whose = as_viewer(viewer).visible
-        for name, value in (labels or {}).items():
+        self.viewer, self._labels = as_viewer(viewer), labels or {}
+        self.only_totals = self.viewer.gets_only_totals(self._labels.get("user"))
+        self._wanted = Q()
+        for name, value in self._labels.items():
             if name == "provider":
-                self._whose &= Q(provider__folded=fold(value))
+                self._wanted &= Q(provider__folded=fold(value))
+            elif name == "team":
+                self._wanted &= self.viewer.of_team(value)
             else:
-                self._whose &= Q(("user__username" if name == "user" else name, value))
+                self._wanted &= Q(("user__username" if name == "user" else name, value))
 
     @property
     def rows(self) -> Q:
-        """For the ledger's own tables."""
+        """For the ledger's own tables, so only what the viewer sees in full."""
         bounds = {"at__gte": self._since, "at__lt": self._until}
-        return self._whose & Q(**{name: at for name, at in bounds.items() if at})
+        period = Q(**{name: at for name, at in bounds.items() if at})
+        return self.viewer.visible & self._wanted & period
 
     def sums(self, groupings: Iterable[GroupBy], zone: tzinfo = UTC) -> Iterator[Summed]:
         """Whole quarter-hours come from the tallies, and only the rest at either end from rows."""
-        columns = ["user_id" if name == "user" else name for name in groupings]
+        columns = [_COLUMNS.get(name, name) for name in groupings]
+        if self.only_totals:
+            self._refuse_detail(columns, zone)
         first = math.ceil(self._since.timestamp() / QUARTER) if self._since else 0
         end = int(self._until.timestamp() // QUARTER) if self._until else 2**31 - 1
         bounded = Q(quarter__gte=first, quarter__lt=end) if self._since or self._until else Q()
-        yield from _tallied(Tally.objects.filter(self._whose, bounded), columns, zone)
+        tallies = Tally.objects.filter(self.viewer.counted, self._wanted, bounded)
+        yield from _tallied(tallies, columns, zone)
         for edge in self._edges(first, end):
             for cell, figures in Tallies.recounted(self.rows & edge).filled():
                 day = datetime.fromtimestamp(cell.quarter * QUARTER, zone).date()
                 yield {**cell._asdict(), "day": day}, figures
+
+    def _refuse_detail(self, columns: list[str], zone: tzinfo) -> None:
+        fixed, own = server_zone(), "For your own usage in full, choose yourself as the user."
+        if private := [name for name in PRIVATE_LABELS if name in (*columns, *self._labels)]:
+            raise TotalsOnly(f"Other people's usage is not shown by {private[0]}. {own}")
+        bounds = (at.astimezone(fixed) for at in (self._since, self._until) if at)
+        if any(at.time() != time() for at in bounds) or (
+            "day" in columns and str(zone) != fixed.key
+        ):
+            raise TotalsOnly(f"Other people's usage is shown by whole days in {fixed}. {own}")
 
     def _edges(self, first: int, end: int) -> Iterator[Q]:
         if first > end:
@@ -132,14 +153,12 @@ class Breakdown:
     """One slice, added up in several ways at once."""
 
     def __init__(self, usage: Slice, groupings: Sequence[GroupBy], zone: tzinfo = UTC) -> None:
-        self.total = Line()
+        self.total, self._viewer = Line(), usage.viewer
         self._lines: dict[str, defaultdict[Any, Line]] = {g: defaultdict(Line) for g in groupings}
         self.cells = [pair for pair in usage.sums(groupings, zone) if any(pair[1])]
         for cell, figures in self.cells:
             counts = Counts(*figures[:-1])
-            keyed = (
-                lines[cell["user_id" if g == "user" else g]] for g, lines in self._lines.items()
-            )
+            keyed = (lines[cell[_COLUMNS.get(g, g)]] for g, lines in self._lines.items())
             for line in (self.total, *keyed):
                 line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
 
@@ -147,10 +166,25 @@ class Breakdown:
         lines = self._lines[grouping]
         if grouping == "provider":
             lines = _ignoring_case(lines)
+        elif grouping == "team":
+            lines = _by_team(lines, self._viewer)
         names = User.objects.in_bulk(lines) if grouping == "user" else {}
         return sorted(
             ((str(names.get(key, key)), line) for key, line in lines.items()), key=itemgetter(0)
         )
+
+
+def _by_team(by_user: Mapping[int, Line], viewer: Viewer) -> defaultdict[str, Line]:
+    """Someone who is in two teams counts in both."""
+    teams: defaultdict[int, list[str]] = defaultdict(list)
+    listed = Membership.objects.filter(team__in=viewer.teams)
+    for user_id, name in listed.values_list("user", "team__name"):
+        teams[user_id].append(name)
+    joined: defaultdict[str, Line] = defaultdict(Line)
+    for user_id, line in by_user.items():
+        for name in teams[user_id] or [""]:
+            joined[name].absorb(line)
+    return joined
 
 
 def _ignoring_case(lines: Mapping[str, Line]) -> defaultdict[str, Line]:

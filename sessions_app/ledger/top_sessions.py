@@ -1,5 +1,6 @@
 """Which sessions a slice of usage came from. Tallies name no session, so this reads the rows."""
 
+import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,6 +36,17 @@ class SessionLine(Line):
 
 def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, SessionLine]], int]:
     """Those that used the most tokens, and how many there are in all."""
+    lines = lines_by_session(usage)
+    largest = sorted(lines, key=lambda pk: (-lines[pk].counts.tokens, pk))[:most]
+    sessions = Session.objects.select_related("user").in_bulk(largest)
+    return [(sessions[pk], lines[pk]) for pk in largest if pk in sessions], len(lines)
+
+
+def all_sessions(usage: Slice) -> list[tuple[Session, SessionLine]]:
+    return top_sessions(usage, sys.maxsize)[0]
+
+
+def lines_by_session(usage: Slice) -> dict[int, SessionLine]:
     lines: defaultdict[int, SessionLine] = defaultdict(SessionLine)
     money = {"coarse": Sum(F("cost") / SPLIT), "fine": Sum(F("cost") % SPLIT)}
     requests = Request.objects.filter(usage.rows)
@@ -55,6 +67,4 @@ def top_sessions(usage: Slice, most: int) -> tuple[list[tuple[Session, SessionLi
                 line = lines[other.session_id]
                 line.add(share[0], other.model, share[1], other.counts, share[2])
                 line.tokens_by_label[other.model, other.agent] += other.counts.tokens
-    largest = sorted(lines, key=lambda pk: (-lines[pk].counts.tokens, pk))[:most]
-    sessions = Session.objects.select_related("user").in_bulk(largest)
-    return [(sessions[pk], lines[pk]) for pk in largest if pk in sessions], len(lines)
+    return lines

@@ -11,6 +11,7 @@ from sessions_app.limits.lookup import is_self_hosted
 from sessions_app.limits.report import ModelReport, ProviderReport
 from sessions_app.models import Session
 from sessions_app.models.sessions import HAS_SENDER_LIMIT
+from sessions_app.models.viewer import STAFF, Viewer
 from ullage.probes import registry
 
 _AT = attrgetter("at")
@@ -49,7 +50,7 @@ class ModelInUse:
         return bool(self.served and self.claims and disproves(max(self.claims), min(self.served)))
 
 
-def models_in_use(reports: list[ProviderReport]) -> list[ModelInUse]:
+def models_in_use(reports: list[ProviderReport], viewer: Viewer = STAFF) -> list[ModelInUse]:
     """Those that an agent overrates come first, then the unverified."""
     by_name = {name: report for report in reports for name in report.provider.names}
     rows: dict[tuple[str, str], ModelInUse] = {}
@@ -67,7 +68,7 @@ def models_in_use(reports: list[ProviderReport]) -> list[ModelInUse]:
             rows[key] = ModelInUse(name, model, registered, is_self_hosted(provider, name, model))
         return rows[key]
 
-    recent = Session.objects.recent().exclude(model="")
+    recent = Session.objects.visible_to(viewer).recent().exclude(model="")
     using = Counter(recent.values_list("provider", "model", "agent_size"))
     for (name, model, claim), count in using.items():
         row = row_of(name, model)

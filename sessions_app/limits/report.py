@@ -23,6 +23,7 @@ from sessions_app.models import (
     Survey,
 )
 from sessions_app.models.sessions import HAS_SENDER_LIMIT
+from sessions_app.models.viewer import STAFF, Viewer
 from ullage.probes import Answer, registry
 
 
@@ -131,7 +132,8 @@ class ProviderReport:
         return self.checked_at is not None and self.checked_at < timezone.now() - STALE_AFTER
 
 
-def provider_reports(only: int | None = None) -> list[ProviderReport]:
+def provider_reports(only: int | None = None, viewer: Viewer = STAFF) -> list[ProviderReport]:
+    """Only the sessions that the viewer sees in full are counted."""
     providers = Provider.objects.filter(pk=only) if only else Provider.objects.all()
     surveys = {s.provider_id: s for s in Survey.objects.filter(provider__in=providers)}
     statuses = {s.provider_id: s for s in ProviderStatus.objects.filter(provider__in=providers)}
@@ -143,13 +145,15 @@ def provider_reports(only: int | None = None) -> list[ProviderReport]:
     by_entry = {}
     for entry in LimitEntry.objects.filter(provider__in=reports).order_by("pk"):
         by_entry[entry.pk] = row = reports[entry.provider_id].model(entry.model)
+        if viewer.totals_only:
+            _hide_activity(entry)
         if row.entry.pk is None:
             row.entry = entry
     for report in reports.values():
         report.add_unasked_models()
 
     # Counted here: grouping in SQL makes SQLite walk the silent sessions too.
-    live = Session.objects.open().recent()
+    live = Session.objects.visible_to(viewer).open().recent()
     using = Counter(live.values_list("limit_entry", "agent_size"))
     for session in live.filter(HAS_SENDER_LIMIT).only("limit_entry", "stored_meter"):
         own = session.meter.sender_limit
@@ -164,6 +168,8 @@ def provider_reports(only: int | None = None) -> list[ProviderReport]:
             by_entry[entry_id].claims += [claim] if claim else []
 
     corrections = Correction.objects.filter(provider__in=reports)
+    if not viewer.sees_everyone:
+        corrections = corrections.filter(session__in=Session.objects.visible_to(viewer))
     for provider_id, model, outcome, count in corrections.values_list(
         "provider", "model", "outcome"
     ).annotate(Count("pk")):
@@ -172,16 +178,24 @@ def provider_reports(only: int | None = None) -> list[ProviderReport]:
     return list(reports.values())
 
 
-def unregistered_names(reports: list[ProviderReport]) -> list[tuple[str, int]]:
+def unregistered_names(
+    reports: list[ProviderReport], viewer: Viewer = STAFF
+) -> list[tuple[str, int]]:
     """Names that recent sessions give their provider and no provider has, with their counts."""
     known = {name for report in reports for name in report.provider.names}
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    used = Session.objects.recent().exclude(provider="").values_list("provider")
+    used = Session.objects.visible_to(viewer).recent().exclude(provider="").values_list("provider")
     for name, count in used.annotate(Count("pk")):
         if name.casefold() not in known:
             spellings[name.casefold()][name] = count
     names = [(counts.most_common(1)[0][0], counts.total()) for counts in spellings.values()]
     return sorted(names, key=lambda pair: (-pair[1], pair[0]))
+
+
+def _hide_activity(entry: LimitEntry) -> None:
+    """Sessions cause the probes and the hits, so those would tell when someone was at work."""
+    entry.probed_at = entry.served_at = entry.claimed_at = None
+    entry.hits = 0
 
 
 def _as_entry(answer: Answer, survey: Survey | None) -> LimitEntry:

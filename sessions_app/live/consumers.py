@@ -129,7 +129,7 @@ class QuotasSocket(ViewerSocket):
 
 class AlertsSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage:
-        return (AlertFeed if "feed" in self.query else AlertsPage)(Viewer.of(user))
+        return (AlertFeed if "feed" in self.query else AlertsPage)(Viewer.of(user), user.pk)
 
 
 class ConnectSocket(ViewerSocket):
@@ -140,8 +140,10 @@ class ConnectSocket(ViewerSocket):
 class ConsoleSocket(ViewerSocket):
     def page_for(self, user: User) -> LivePage | None:
         provider_id, model = self.arguments.get("pk"), self.query.get("name")
-        if not Viewer.of(user).may_administer:
+        if not (viewer := Viewer.of(user)).may_administer:
             return None
         if provider_id is None:
-            return Overview()
-        return ModelPage(provider_id, model) if model else ProviderPage(provider_id)
+            return Overview(viewer=viewer)
+        if model:
+            return ModelPage(provider_id, model, viewer=viewer)
+        return ProviderPage(provider_id, viewer=viewer)

@@ -2,7 +2,9 @@ import click
 
 from sessions_app.accounts import sign_in_link
 from sessions_app.management.base import echo_table, find_user, validate
-from sessions_app.models import Scope, Token
+from sessions_app.models import AuditKind, Scope, Token
+from sessions_app.models.audit_log import record
+from sessions_app.models.viewer import staff_see_only_totals
 
 
 @click.command("login-link")
@@ -10,7 +12,9 @@ from sessions_app.models import Scope, Token
 def login_link(user: str | None) -> None:
     """Print a sign-in link for USER, by default the first admin. It works once."""
     owner = find_user(user)
-    role = "staff, who sees everyone's sessions" if owner.is_staff else "a member"
+    seen = "totals" if staff_see_only_totals() else "sessions"
+    role = f"staff, who sees everyone's {seen}" if owner.is_staff else "a member"
+    record(AuditKind.SIGN_IN, f"Made a sign-in link for {owner}")
     other = "" if user else " For someone else, run: ullage login-link NAME"
     click.echo(f"This link signs in as {owner} ({role}).{other}", err=True)
     click.echo(sign_in_link(owner))

@@ -1,4 +1,13 @@
-from sessions_app.models.alerts import Alert, AlertKind, AlertRules, Delivery, Destination
+from sessions_app.models.alerts import (
+    Alert,
+    AlertKind,
+    AlertRules,
+    AlertSchedule,
+    Delivery,
+    Destination,
+    OwnRules,
+)
+from sessions_app.models.audit_log import AuditEntry, AuditKind
 from sessions_app.models.deletions import DeletedSession, Deletion
 from sessions_app.models.findings import CacheMiss, ToolUse
 from sessions_app.models.invitations import Invitation
@@ -12,6 +21,8 @@ from sessions_app.models.limits import (
     RememberedLimit,
     WindowEvidence,
 )
+from sessions_app.models.machines import JoinRequest, Machine
+from sessions_app.models.period_budgets import PeriodBudget
 from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.quotas import Quota, QuotaReading, QuotaWindow
@@ -25,6 +36,7 @@ from sessions_app.models.sessions import (
     Session,
     TrialWrite,
 )
+from sessions_app.models.teams import Identity, Membership, Team
 from sessions_app.models.tokens import Scope, Token
 from sessions_app.models.traces import Trace
 from sessions_app.models.watchers import Watcher
@@ -33,6 +45,9 @@ __all__ = [
     "Alert",
     "AlertKind",
     "AlertRules",
+    "AlertSchedule",
+    "AuditEntry",
+    "AuditKind",
     "Budget",
     "CacheMiss",
     "Charge",
@@ -45,13 +60,19 @@ __all__ = [
     "Delivery",
     "Destination",
     "Event",
+    "Identity",
     "Invitation",
+    "JoinRequest",
     "LimitChange",
     "LimitEntry",
     "LimitWait",
+    "Machine",
+    "Membership",
     "ObservedPoint",
     "Overflow",
     "Override",
+    "OwnRules",
+    "PeriodBudget",
     "Price",
     "PriceTable",
     "Process",
@@ -68,6 +89,7 @@ __all__ = [
     "Session",
     "Survey",
     "Tally",
+    "Team",
     "Token",
     "ToolUse",
     "Trace",

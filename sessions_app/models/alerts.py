@@ -1,7 +1,14 @@
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
 from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
+
+from sessions_app.models.viewer import staff_see_only_totals
 
 
 class AlertKind(models.TextChoices):
@@ -11,14 +18,15 @@ class AlertKind(models.TextChoices):
     DISPUTED = "disputed", "Limit disputed"
     OVERFLOW = "overflow", "Prompt cut or refused"
     PROVIDER = "provider", "Provider failing"
-    BUDGET = "budget", "Budget spent"
+    BUDGET = "budget", "Budget"
     CACHE = "cache", "Cache expiring"
     QUOTA = "quota", "Plan's quota"
+    SUMMARY = "summary", "Weekly summary"
     TEST = "test", "Test"
 
 
-class AlertRules(models.Model):
-    """The one row that says what raises an alert. Until it is saved, the defaults hold."""
+class Rules(models.Model):
+    """What raises an alert."""
 
     fill_percent = models.PositiveSmallIntegerField(
         "Context fills to, in percent",
@@ -61,8 +69,28 @@ class AlertRules(models.Model):
     overflow = models.BooleanField(
         "A prompt is cut, or refused as too long", default=True, db_default=True
     )
+    budget = models.BooleanField("A budget is running out, or spent", default=True)
+
+    class Meta:
+        abstract = True
+
+
+class OwnRules(Rules):
+    """A member's, in place of the server's."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+
+    class Meta:
+        verbose_name = verbose_name_plural = "own alert rules"
+
+    def __str__(self) -> str:
+        return f"alert rules of {self.user}"
+
+
+class AlertRules(Rules):
+    """The server's one row of rules. Until it is saved, the defaults hold."""
+
     provider = models.BooleanField("A provider's probes fail", default=True)
-    budget = models.BooleanField("A budget is spent", default=True)
 
     class Meta:
         verbose_name = verbose_name_plural = "alert rules"
@@ -74,20 +102,84 @@ class AlertRules(models.Model):
     def current(cls) -> "AlertRules":
         return cls.objects.filter(pk=1).first() or cls(pk=1)
 
+    def of(self, user_id: int) -> Rules:
+        """Those that hold for this user."""
+        self.load([user_id])
+        return self._by_user[user_id]
+
+    def load(self, user_ids: Iterable[int]) -> None:
+        """Saves `of` a query for each."""
+        if wanted := set(user_ids) - self._by_user.keys():
+            own = {} if "everyones" in vars(self) else OwnRules.objects.in_bulk(wanted)
+            self._by_user.update(dict.fromkeys(wanted, self) | own)
+
+    @cached_property
+    def everyones(self) -> list[Rules]:
+        own = OwnRules.objects.in_bulk()
+        self._by_user.update(own)
+        return [self, *own.values()]
+
+    @cached_property
+    def _by_user(self) -> dict[int, Rules]:
+        return {}
+
+
+class AlertSchedule(models.Model):
+    """When a member is not to be disturbed, and whether they get a weekly summary."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    quiet_from = models.TimeField(null=True, blank=True)
+    quiet_until = models.TimeField(null=True, blank=True)
+    zone = models.CharField("Time zone", max_length=64)
+    weekly_summary = models.BooleanField("A summary of my week, each Monday", default=False)
+    summarised = models.DateField(null=True, editable=False, help_text="The last week's Monday.")
+
+    def __str__(self) -> str:
+        return f"alert schedule of {self.user}"
+
+    def quiet_ends(self, moment: datetime) -> datetime | None:
+        """None unless the moment is in quiet hours."""
+        start, end = self.quiet_from, self.quiet_until
+        if start is None or end is None:
+            return None
+        local = moment.astimezone(ZoneInfo(self.zone))
+        clock = local.time()
+        if not (start <= clock < end if start <= end else clock >= start or clock < end):
+            return None
+        day = local.date() + timedelta(days=clock >= end)
+        ends = datetime.combine(day, end, local.tzinfo)
+        # In the hour that comes twice, the first such time may already be over.
+        return (ends if ends.astimezone(UTC) > moment else ends.replace(fold=1)).astimezone(UTC)
+
 
 class Destination(models.Model):
-    """Gets every member's alerts, so only staff may set one."""
+    """One with no owner is the server's. It gets members' alerts, so only staff may set one."""
 
-    name = models.CharField(max_length=100, unique=True)
+    owner = models.ForeignKey(User, models.CASCADE, null=True, editable=False, related_name="+")
+    name = models.CharField(max_length=100)
     url = models.CharField("Apprise URL", max_length=2000)
     shown_url = models.CharField(max_length=2000, editable=False, help_text="Without secrets.")
     kinds = models.JSONField(default=list, blank=True, help_text="Empty for all.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "name"], name="one_own_destination"),
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(owner=None), name="one_destination"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name
 
     def takes(self, kind: str) -> bool:
         return not self.kinds or kind in self.kinds
+
+    def may_have(self, alert: "Alert") -> bool:
+        """An alert of no user is about the server, and so is for staff."""
+        if self.owner:
+            return alert.user_id == self.owner_id if alert.user_id else self.owner.is_staff
+        return not (alert.personal or (alert.user_id and staff_see_only_totals()))
 
 
 class Alert(models.Model):
@@ -99,6 +191,7 @@ class Alert(models.Model):
     session = models.ForeignKey("Session", models.CASCADE, null=True, related_name="alerts")
     provider = models.ForeignKey("Provider", models.SET_NULL, null=True, related_name="alerts")
     ongoing = models.BooleanField(default=False, help_text="Its provider has not recovered.")
+    personal = models.BooleanField(default=False, db_default=False, help_text="Its user's alone.")
 
     class Meta:
         indexes = [
@@ -113,6 +206,8 @@ class Alert(models.Model):
             return f"{reverse('quotas')}?user={self.user_id}"
         if self.session_id:
             return reverse("session", args=[self.session_id])
+        if page := {"budget": "budgets", "summary": "usage"}.get(self.kind):
+            return reverse(page)
         return (
             reverse("provider", args=[self.provider_id]) if self.provider_id else reverse("alerts")
         )
@@ -127,6 +222,7 @@ class Delivery(models.Model):
     due_at = models.DateTimeField(null=True, db_index=True, help_text="Null once it is settled.")
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
+    silenced = models.BooleanField(default=False, db_default=False, help_text="By quiet hours.")
 
     class Meta:
         verbose_name_plural = "deliveries"
@@ -136,6 +232,8 @@ class Delivery(models.Model):
 
     @property
     def outcome(self) -> str:
+        if self.silenced:
+            return "held" if self.due_at else "silenced"
         if self.due_at is None and self.sent_at:
             return "unconfirmed" if self.error else "sent"
         if self.due_at is None:

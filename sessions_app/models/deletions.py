@@ -10,8 +10,14 @@ class Deletion(models.Model):
     heir = models.BigIntegerField(null=True, help_text="The parent, whose counter holds its calls.")
     total = models.PositiveBigIntegerField(default=0, help_text="Rows, or 0 until counted.")
     removed = models.PositiveBigIntegerField(default=0)
+    erasing = models.JSONField(null=True, help_text="Where spend stays: how far it has got.")
+    all_through = models.BigIntegerField(
+        null=True, help_text="The user's data is to go, with their sessions up to this id."
+    )
 
     def __str__(self) -> str:
+        if self.all_through is not None:
+            return f"the data of {self.user.username}"
         return f"the user {self.user.username}" if self.whole_user else "a session"
 
     @property

@@ -25,7 +25,7 @@ class Invitation(models.Model):
 
     author = models.ForeignKey(User, models.CASCADE, related_name="+")
     note = models.CharField("For whom", max_length=100, blank=True)
-    as_staff = models.BooleanField("As staff, who see everyone's sessions", default=False)
+    as_staff = models.BooleanField("As staff, who manage the server", default=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

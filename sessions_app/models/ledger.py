@@ -46,6 +46,7 @@ class Tally(Labelled):
 
     class Meta:
         verbose_name_plural = "tallies"
+        indexes = [models.Index(fields=["user", "quarter"], name="tally_of_user")]
 
     def __str__(self) -> str:
         return f"{self.day} {self.kind}"
@@ -304,6 +305,9 @@ class Budget(models.Model):
         validators=[MinValueValidator(0), MaxValueValidator(MAX_COST - 1)],
     )
     currency = models.CharField(max_length=MAX_NAME_LENGTH, default="USD")
+    by_staff = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="So only staff may change it."
+    )
 
     def __str__(self) -> str:
         return f"budget of session {self.session_id}"

@@ -21,7 +21,7 @@ def from_seconds(seconds: float) -> datetime:
 
 class QuotaQuerySet(models.QuerySet["Quota"]):
     def visible_to(self, viewer: Viewer) -> "QuotaQuerySet":
-        return self.filter(viewer.visible).exclude(user__in=leaving_users())
+        return self.filter(viewer.managed).exclude(user__in=leaving_users())
 
 
 class Quota(models.Model):

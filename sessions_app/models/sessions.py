@@ -47,7 +47,7 @@ UNANALYSED = Q(revision__gt=F("analysed"))
 
 class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, user: Viewer | User) -> "SessionQuerySet":
-        return self.filter(as_viewer(user).visible)
+        return self.filter(as_viewer(user).visible, erased_at=None)
 
     def known_as(self, source: str, name: str) -> "Session | None":
         """The session that a sender means by these."""
@@ -123,6 +123,7 @@ class Session(models.Model):
         Deletion, models.CASCADE, null=True, related_name="+", db_index=False
     )
     deleted_until = models.DateTimeField(null=True, help_text="It was deleted then, and went on.")
+    erased_at = models.DateTimeField(null=True, help_text="It is deleted, but its spend is kept.")
     # By kind, the alerts that have gone off and must not go off again yet.
     alarms = models.JSONField(default=dict, help_text="Never changed in place.")
     finished_at = models.DateTimeField(null=True, help_text="The newest end of a turn.")
@@ -185,6 +186,8 @@ class Session(models.Model):
     @property
     def label(self) -> str:
         meter = self.meter
+        if self.erased_at:
+            return "a deleted session"
         if title := self.chosen_title or meter.title:
             return title
         if not self.parent_id:

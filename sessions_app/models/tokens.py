@@ -3,8 +3,10 @@ import secrets
 from datetime import datetime, timedelta
 
 from django.contrib.auth.models import User
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
+
+from sessions_app.models.audit_log import AuditKind, record
 
 PREFIX_LENGTH = 11
 
@@ -55,7 +57,11 @@ class TokenQuerySet(models.QuerySet["Token"]):
         return unused.filter(prefix=start).last() if start.isprintable() else None
 
     def revoke(self) -> int:
-        return self.filter(revoked_at=None).update(revoked_at=timezone.now())
+        with transaction.atomic():
+            live = self.filter(revoked_at=None)
+            for token in live.select_related("user"):
+                token.log("Revoked")
+            return live.update(revoked_at=timezone.now())
 
 
 class Token(models.Model):
@@ -82,5 +88,11 @@ class Token(models.Model):
         """Save with a new secret and return it. Only its hash is kept."""
         self.secret = f"ullage_{secrets.token_urlsafe(32)}"
         self.digest, self.prefix = digest_of(self.secret), self.secret[:PREFIX_LENGTH]
-        self.save()
+        with transaction.atomic():
+            self.save()
+            self.log("Made")
         return self.secret
+
+    def log(self, done: str) -> None:
+        text = f"{done} the {self.scope} token {self.prefix}… of {self.user}"
+        record(AuditKind.TOKEN, text, self.user_id, self.name)

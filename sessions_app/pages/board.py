@@ -18,7 +18,7 @@ from sessions_app.models import Charge, Request, Session
 from sessions_app.models.sessions import UNSEEN, SessionQuerySet
 from sessions_app.models.twins import short_ids
 from sessions_app.models.viewer import Viewer
-from sessions_app.pages import deletions, zones
+from sessions_app.pages import budgets, deletions, zones
 from sessions_app.pages.base import Fragment, ViewersPage
 from sessions_app.pages.board_family import Row, nested, parents_from, spent_budgets, upwards
 from sessions_app.pages.connect import connection_recipe
@@ -57,6 +57,8 @@ class Filters:
     provider: str = ""
     source: str = ""
     page: str = ""
+    user: str = ""
+    team: str = ""
 
     @classmethod
     def from_query(cls, query: Mapping[str, object]) -> "Filters":
@@ -95,6 +97,8 @@ class Filters:
             sessions = sessions.filter(provider__folded=fold(self.provider))
         if self.source:
             sessions = sessions.filter(source__folded=fold(self.source))
+        if self.user:
+            sessions = sessions.filter(user__username=self.user)
         return sessions.filter(_flags(user_id).get(self.flag, Q())).search(self.q)
 
 
@@ -131,7 +135,7 @@ class Board(ViewersPage):
         return {
             "summary": self._summary(),
             "deletions": deleting,
-            "troubles": Troubles.of(self.user_id).fragment(),
+            "troubles": Troubles.of(self.user_id).fragment(budgets.spent_for(self.user_id)),
             "quotas": board_gauges(self.user_id),
             "menus": self._menus(),
             "list": self._list(),
@@ -143,6 +147,14 @@ class Board(ViewersPage):
         seen = names.order_by("-newest").values_list(field, flat=True)[:NAMES_IN_A_MENU]
         spellings = {fold(name): name for name in reversed([getattr(self.filters, field), *seen])}
         return [name for _, name in sorted(spellings.items()) if name]
+
+    def whose_choices(self) -> dict[str, list[str]]:
+        """Each is empty where there is nothing to choose between."""
+        if not self.viewer.sees_others:
+            return {}
+        people = [user.username for user in self.viewer.people]
+        teams = [team.name for team in self.viewer.teams]
+        return {"people": people if len(people) > 1 else [], "teams": teams}
 
     def counts(self) -> dict[str, int]:
         wanted = {"open": _OPEN, **_flags(self.user_id), "attention": _NEEDS_ATTENTION}
@@ -157,10 +169,12 @@ class Board(ViewersPage):
         return session.is_unseen and session.user_id == self.user_id
 
     def today(self) -> Line:
-        return Breakdown(Slice(self.viewer, self._midnight()), []).total
+        return Breakdown(Slice(self.viewer.in_full, self._midnight()), []).total
 
     def lines(self) -> tuple[Page[Session], list[Row]]:
         matching = self.filters.apply(self.sessions, self.user_id)
+        if self.filters.team:
+            matching = matching.filter(self.viewer.of_team(self.filters.team))
         if self.filters.flag == "today":
             since = Q(session=OuterRef("pk"), at__gte=self._midnight())
             priced, charged = (
@@ -204,7 +218,7 @@ class Board(ViewersPage):
 
     def _list(self) -> Fragment:
         page, lines = self.lines()
-        show_user = self.viewer.sees_everyone and len({session.user_id for session in page}) > 1
+        show_user = self.viewer.sees_others and len({session.user_id for session in page}) > 1
         stops = spent_budgets([session for session, _, _ in lines])
         quota_stops = stops_of((session for session, _, _ in lines), timezone.now())
         ids = short_ids(session for session, _, _ in lines)

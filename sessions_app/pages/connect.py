@@ -53,7 +53,7 @@ class Recipe:
 
     @property
     def joining(self) -> str:
-        """The token is asked for, which keeps it out of the shell's history."""
+        """It needs no token, which keeps that out of the shell's history."""
         install = f'pip install "git+{self.repository}#subdirectory=sender"'
         return f"{install}\nullage setup --url {shlex.quote(self.url)}"
 
@@ -127,7 +127,8 @@ class ConnectPage(LivePage):
             key=lambda t: t.last_event_at or t.created_at,
             default=None,
         )
-        latest = heard and Session.objects.filter(user=self.user_id).order_by("-updated_at").first()
+        own = Session.objects.filter(user=self.user_id, erased_at=None)
+        latest = heard and own.order_by("-updated_at").first()
         since = timezone.now() - RECENT
         context = {
             "tokens": tokens,

@@ -7,7 +7,7 @@ from sessions_app.pages.base import Fragment
 
 
 def under_way(viewer: Viewer) -> QuerySet[Deletion]:
-    return Deletion.objects.filter(viewer.visible).select_related("user").order_by("pk")
+    return Deletion.objects.filter(viewer.managed).select_related("user").order_by("pk")
 
 
 def progress(viewer: Viewer) -> Fragment:

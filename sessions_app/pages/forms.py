@@ -17,6 +17,7 @@ from sessions_app.models import (
     Provider,
     Token,
 )
+from sessions_app.pages import zones
 from sessions_app.pages.spending import PERIODS
 from ullage.probes import registry
 from ullage.wire import MAX_TITLE_LENGTH
@@ -31,6 +32,19 @@ class NameListField(forms.CharField):
     def clean(self, value: object) -> list[str]:
         names = (name.strip() for name in super().clean(value).split(","))
         return list(dict.fromkeys(filter(None, names)))
+
+
+class ZoneField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"label": "Time zone", "help_text": "Such as Europe/Paris.", **options})
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            if value:
+                zones.named(value)
+        except ValueError as error:
+            raise forms.ValidationError(f"This {error}.") from None
 
 
 class ProviderForm(forms.ModelForm[Provider]):
@@ -139,6 +153,13 @@ class DestinationForm(forms.ModelForm[Destination]):
         fields = ["name", "url", "kinds"]
         widgets = {"url": forms.TextInput({"autocomplete": "off"})}
         help_texts = {"url": apprise_client.EXAMPLES}
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        others = Destination.objects.filter(owner=self.instance.owner).exclude(pk=self.instance.pk)
+        if others.filter(name=name).exists():
+            raise forms.ValidationError("A destination with this name already exists.")
+        return name
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]

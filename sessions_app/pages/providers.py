@@ -1,10 +1,11 @@
 """The staff console: all providers, one provider, and one model's limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sessions_app.limits.in_use import models_in_use
 from sessions_app.limits.report import provider_reports, unregistered_names
 from sessions_app.models import Session
+from sessions_app.models.viewer import STAFF, Viewer
 from sessions_app.pages.base import Fragment, LivePage, render_parts
 from sessions_app.writing.changes import Changes
 
@@ -15,24 +16,27 @@ IN_USE_SHOWN = 200
 HISTORY_SHOWN = 50
 
 
+@dataclass(frozen=True)
 class ConsolePage(LivePage):
+    viewer: Viewer = field(default=STAFF, kw_only=True)
+
     min_gap = 1.0
 
     def is_affected_by(self, changes: Changes) -> bool:
-        return changes.limits or bool(changes.users)
+        return changes.limits or self.viewer.sees_any(changes.users)
 
 
 @dataclass(frozen=True)
 class Overview(ConsolePage):
     def fragments(self) -> dict[str, Fragment]:
-        reports = provider_reports()
+        reports = provider_reports(viewer=self.viewer)
         rows = [
             row
             for report in reports
             for row in report.models.values()
             if row.in_use or len(report.models) <= UNUSED_MODELS_SHOWN
         ]
-        in_use = models_in_use(reports)
+        in_use = models_in_use(reports, self.viewer)
         context = {
             "in_use": in_use[:IN_USE_SHOWN],
             "in_use_count": len(in_use),
@@ -45,7 +49,7 @@ class Overview(ConsolePage):
                 and (count := sum(not row.in_use for row in report.models.values()))
             ],
             "rows": sorted(rows, key=lambda row: row.urgency),
-            "unregistered": unregistered_names(reports)[:UNREGISTERED_SHOWN],
+            "unregistered": unregistered_names(reports, self.viewer)[:UNREGISTERED_SHOWN],
         }
         return render_parts(
             "providers", ("disputes", "used", "limits", "servers", "unregistered"), context
@@ -57,7 +61,7 @@ class ProviderPage(ConsolePage):
     provider_id: int
 
     def fragments(self) -> dict[str, Fragment]:
-        for report in provider_reports(self.provider_id):
+        for report in provider_reports(self.provider_id, self.viewer):
             context = {"report": report, "reports": [report], "rows": report.rows}
             context["all_listed"] = report.is_listed
             return render_parts("providers", ("status", "disputes", "limits"), context)
@@ -70,12 +74,14 @@ class ModelPage(ConsolePage):
     model: str
 
     def fragments(self) -> dict[str, Fragment]:
-        for report in provider_reports(self.provider_id):
+        for report in provider_reports(self.provider_id, self.viewer):
             row = report.find(self.model) or report.model(self.model)
-            using = Session.objects.open().recent().filter(limit_entry=row.entry.pk or 0)
+            visible = Session.objects.visible_to(self.viewer)
+            using = visible.open().recent().filter(limit_entry=row.entry.pk or 0)
             history = report.provider.history_of(self.model)
             context = {
                 "row": row,
+                "viewer": self.viewer,
                 "rows": [row],
                 "history": history.order_by("-pk")[:HISTORY_SHOWN],
                 "sessions": using.order_by("-pk")[:HISTORY_SHOWN],

@@ -68,8 +68,8 @@ def _breakdowns(shares: Shares, members: Members) -> dict[str, list[Share]]:
     ids = short_ids(sessions.values())
     by_session = [
         Share(one.label, share, one.get_absolute_url(), ids[pk])
-        if (one := sessions.get(pk))
-        else Share("", share)
+        if (one := sessions.get(pk)) and not one.erased_at
+        else Share(one.label if one else "", share)
         for pk, share in by_root
     ]
     named = {

@@ -1,12 +1,13 @@
 """What the board tells a user of their machines that cannot report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from sessions_app.models import Scope, Token, Watcher
+from sessions_app.models import PeriodBudget, Scope, Token, Watcher
 from sessions_app.models.sessions import RECENT
 from sessions_app.pages.base import Fragment
 
@@ -41,5 +42,6 @@ class Troubles:
             list(tokens.order_by("-pk")[:MOST_SHOWN]),
         )
 
-    def fragment(self) -> Fragment:
-        return Fragment(render_to_string("board/_troubles.html", {"troubles": self}))
+    def fragment(self, spent: Sequence[PeriodBudget] = ()) -> Fragment:
+        context = {"troubles": self, "spent_budgets": spent}
+        return Fragment(render_to_string("board/_troubles.html", context))

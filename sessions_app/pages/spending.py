@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -11,17 +11,23 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from sessions_app.core.ledger import PICO
+from sessions_app.db.folding import fold
 from sessions_app.ledger import price_state
-from sessions_app.ledger.report import LABELS, Breakdown, GroupBy, Line, Slice
-from sessions_app.ledger.top_sessions import SessionLine, top_sessions
+from sessions_app.ledger.report import LABELS, PRIVATE_LABELS, Breakdown, GroupBy, Line, Slice
+from sessions_app.ledger.top_sessions import SessionLine, all_sessions, top_sessions
 from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
-from sessions_app.models.viewer import Viewer, as_viewer
+from sessions_app.models.viewer import Viewer, as_viewer, server_zone
 from sessions_app.pages import deletions
 from sessions_app.pages.bars import Bars, Column
 from sessions_app.pages.base import Fragment
+from sessions_app.pages.comparison import Change
 from sessions_app.pages.findings import Findings
+from sessions_app.pages.table_order import Order
 from sessions_app.pages.text import costs, money, percent
+from sessions_app.pages.usage_tables import ROWS_SHOWN as ROWS_SHOWN
+from sessions_app.pages.usage_tables import Share as Share
+from sessions_app.pages.usage_tables import ShareTables, session_columns
 from sessions_app.pages.zones import midnight
 from ullage.meter_text import compact
 
@@ -30,17 +36,7 @@ DEFAULT_PERIOD = "30"
 MOST_BARS = 92
 """A longer period has several days to a bar."""
 SERIES_SHOWN = 3
-ROWS_SHOWN = 8
 SESSIONS_SHOWN = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Share:
-    name: str
-    href: str
-    line: Line
-    of_tokens: str
-    of_cost: str
 
 
 class Spending:
@@ -52,10 +48,13 @@ class Spending:
         days: tuple[date | None, date | None],
         labels: Mapping[str, str],
         expanded: str = "",
+        sort: str = "",
     ) -> None:
         """`days`, the first and the last, replace `period` if either is given."""
-        self.zone, self.labels, self._viewer = zone, labels, as_viewer(viewer)
-        self._expanded = expanded
+        self.labels, self._viewer = labels, as_viewer(viewer)
+        self.only_totals = self._viewer.gets_only_totals(labels.get("user"))
+        self.zone = zone = server_zone() if self.only_totals else zone
+        self._expanded, self.order = expanded, Order.parse(sort)
         self.period = "" if any(days) else period or DEFAULT_PERIOD
         self._today = datetime.now(zone).date()
         self.first, self.last = days
@@ -64,32 +63,56 @@ class Spending:
         self._since = midnight(self.first, zone) if self.first else None
         self._until = midnight(self.last + timedelta(days=1), zone) if self.last else None
         self._slice = Slice(self._viewer, self._since, self._until, labels)
-        self._breakdown = Breakdown(self._slice, ["day", *LABELS], zone)
+        self._breakdown = Breakdown(self._slice, ["day", *self._groupings], zone)
         self.total = self._breakdown.total
         self.currency = "USD" if "USD" in self.total.costs else min(self.total.costs, default="USD")
+        self.tables = ShareTables(self.total, self.currency, self.order)
 
     @cached_property
     def change(self) -> dict[str, str]:
-        """Against the period before, up to the same point in it."""
-        if not (self._since and self._until):
+        if self._before is None:
             return {}
-        length, end = self._until - self._since, min(self._until, datetime.now(self.zone))
-        before = Breakdown(
-            Slice(self._viewer, self._since - length, end - length, self.labels), []
-        ).total
-        now, then = (
-            {
-                "tokens": line.counts.tokens,
-                "requests": line.counts.requests,
-                "cost": float(line.costs.get(self.currency, 0)),
-            }
-            for line in (self.total, before)
-        )
-        return {
-            name: f"{now[name] / was - 1:+,.0%} on the period before"
-            for name, was in then.items()
-            if was
+        now, before = self.total, self._before.total
+        changes = {
+            "tokens": Change.of_tokens(now, before),
+            "requests": Change(now.counts.requests, before.counts.requests),
+            "cost": Change.of_cost(now, before, self.currency),
         }
+        known = {name: one for name, one in changes.items() if one.before and one.now is not None}
+        return {name: f"{one} on the period before" for name, one in known.items()}
+
+    @cached_property
+    def is_compared(self) -> bool:
+        return bool(self._before and self._before.cells)
+
+    @cached_property
+    def _slice_before(self) -> Slice | None:
+        """Up to the same point in it, except that others' totals come in whole days."""
+        if not (self._since and self._until):
+            return None
+        length, end = self._until - self._since, self._until
+        if not self.only_totals:
+            end = min(end, datetime.now(self.zone))
+        return Slice(self._viewer, self._since - length, end - length, self.labels)
+
+    @cached_property
+    def _before(self) -> Breakdown | None:
+        return Breakdown(self._slice_before, self._groupings) if self._slice_before else None
+
+    @cached_property
+    def _groupings(self) -> list[GroupBy]:
+        hidden = {*PRIVATE_LABELS} if self.only_totals else set()
+        hidden |= set() if self._viewer.counts_others else {"user"}
+        hidden |= set() if self.teams else {"team"}
+        return [name for name in LABELS if name not in hidden]
+
+    @cached_property
+    def teams(self) -> list[str]:
+        return [team.name for team in self._viewer.teams] if self._viewer.counts_others else []
+
+    @cached_property
+    def people(self) -> list[str]:
+        return [user.username for user in self._viewer.people] if self._viewer.counts_others else []
 
     @cached_property
     def deletions(self) -> Fragment:
@@ -97,7 +120,7 @@ class Spending:
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(self._slice)
+        return Findings(self._slice, self._slice_before if self.is_compared else None, self.order)
 
     @cached_property
     def repriced(self) -> int | None:
@@ -192,14 +215,22 @@ class Spending:
 
     @property
     def breakdowns(self) -> list[tuple[str, list[Share]]]:
-        shown = [name for name in LABELS if name != "user" or self._viewer.sees_everyone]
-        return [(name, self._shares(name)) for name in shown]
+        return [(name, self._shares(name)) for name in self._groupings]
+
+    @property
+    def session_order(self) -> Order:
+        return self.order.among(session_columns(self.currency), "tokens")
 
     @cached_property
     def sessions(self) -> tuple[list[tuple[Session, SessionLine]], int] | None:
         """Only once the viewer has drilled down, since it reads the ledger's own rows."""
         drilled = self.labels or self.period in ("", "1")
-        return top_sessions(self._slice, SESSIONS_SHOWN) if drilled else None
+        if self.only_totals or not drilled:
+            return None
+        if self.session_order == Order("tokens"):
+            return top_sessions(self._slice, SESSIONS_SHOWN)
+        rows = self.session_order.apply(all_sessions(self._slice), session_columns(self.currency))
+        return rows[:SESSIONS_SHOWN], len(rows)
 
     @property
     def session_rows(self) -> list[tuple[Session, str, SessionLine]]:
@@ -233,28 +264,35 @@ class Spending:
         return bars
 
     def _shares(self, grouping: GroupBy) -> list[Share]:
-        lines = sorted(self._breakdown.by(grouping), key=lambda pair: -pair[1].counts.tokens)
-        rows = [
-            (key or "unnamed", self._href(self._when, **{grouping: key}), line)
-            for key, line in lines
-        ]
-        if len(rows) > ROWS_SHOWN + 1 and grouping != self._expanded:
-            rest = Line()
-            for _, line in lines[ROWS_SHOWN:]:
-                rest.absorb(line)
-            more = f"{self._href(self._when)}&all={grouping}#by-{grouping}"
-            rows[ROWS_SHOWN:] = [(f"{len(rows) - ROWS_SHOWN:,} others", more, rest)]
-        tokens, cost = self.total.counts.tokens or 1, self.total.costs.get(self.currency) or 1
-        return [
-            Share(
-                name,
-                href,
-                line,
-                f"{line.counts.tokens / tokens:.2%}",
-                f"{line.costs.get(self.currency, 0) / cost:.2%}",
+        now = dict(self._breakdown.by(grouping))
+        before = dict(self._before.by(grouping)) if self._before and self.is_compared else {}
+        if grouping == "provider":
+            spellings = {fold(name): name for name in now}
+            before = {spellings.get(fold(name), name): line for name, line in before.items()}
+        lines = (
+            (
+                key or ("no team" if grouping == "team" else "unnamed"),
+                self._href(self._when, **{grouping: key}),
+                now.get(key, Line()),
+                before.get(key, Line()) if self.is_compared else None,
             )
-            for name, href, line in rows
-        ]
+            for key in now | before
+        )
+        # Teams may overlap, so they cannot be added up as "others".
+        is_whole = grouping in (self._expanded, "team")
+        more = f"{self._href(self._when)}&all={grouping}#by-{grouping}"
+        return self.tables.rows(lines, None if is_whole else more)
+
+    def sorted_by(self, order: Order) -> str:
+        return self._href(self._when, sort=str(order), all=self._expanded or None)
+
+    @property
+    def person_links(self) -> list[tuple[str, str]]:
+        return [(name, self._href(self._when, user=name)) for name in self.people]
+
+    @property
+    def team_links(self) -> list[tuple[str, str]]:
+        return [(name, self._href(self._when, team=name)) for name in self.teams]
 
     @property
     def _when(self) -> dict[str, str]:
@@ -262,5 +300,8 @@ class Spending:
         return {"period": self.period} if self.period else {k: str(d) for k, d in days.items() if d}
 
     def _href(self, when: Mapping[str, str], **changed: str | None) -> str:
-        labels = {k: value for k, value in {**self.labels, **changed}.items() if value is not None}
+        wanted = {**self.labels, "sort": str(self.order) or None, **changed}
+        if self._viewer.totals_only and "user" in changed:
+            wanted |= dict.fromkeys(PRIVATE_LABELS)  # They would be refused for anyone else.
+        labels = {name: value for name, value in wanted.items() if value is not None}
         return f"?{urlencode({**when, **labels})}"

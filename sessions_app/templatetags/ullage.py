@@ -3,12 +3,14 @@ from datetime import datetime
 from django import template
 from django.conf import settings
 from django.urls import reverse
+from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from sessions_app.core.forecast import TurnsLeft
 from sessions_app.core.meter import Meter
 from sessions_app.ledger.quotas.stops import QuotaStop
+from sessions_app.models.viewer import server_zone
 from sessions_app.pages import text
 from sessions_app.pages.text import DASH
 from ullage import meter_text
@@ -92,6 +94,12 @@ def ago(moment: datetime | None) -> SafeString | str:
 @register.filter
 def clock(moment: datetime) -> SafeString:
     return time_element(moment, "moment")
+
+
+@register.filter
+def day(moment: datetime | None) -> str:
+    """For when the time of day is someone else's business."""
+    return date_format(moment.astimezone(server_zone()), "j M Y") if moment else DASH
 
 
 @register.simple_tag(takes_context=True)

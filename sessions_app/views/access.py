@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
@@ -64,6 +65,23 @@ def staff_only(view: View) -> View:
     return guarded
 
 
-def viewer_context(request: HttpRequest) -> dict[str, Viewer]:
-    """Gives templates their `viewer`."""
-    return {"viewer": Viewer.of(request.user)} if request.user.is_authenticated else {}
+def needs_passwords(view: View) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not has_passwords():
+            raise Http404
+        return view(request, **kwargs)
+
+    return guarded
+
+
+def has_passwords() -> bool:
+    return bool(settings.ULLAGE_PASSWORDS == "on")
+
+
+def viewer_context(request: HttpRequest) -> dict[str, object]:
+    """Gives templates their `viewer`, and the ways to sign in."""
+    ways = {"has_passwords": has_passwords(), "has_sso": bool(settings.ULLAGE_SSO)}
+    return (
+        {**ways, "viewer": Viewer.of(request.user)} if request.user.is_authenticated else {**ways}
+    )

@@ -9,7 +9,7 @@ from django.utils.decorators import method_decorator
 from sesame.views import LoginView
 
 from sessions_app.accounts import LINK_FOLLOWED_AT, came_by_link_just_now, login_link_command
-from sessions_app.views.access import SignedInRequest
+from sessions_app.views.access import SignedInRequest, needs_passwords
 from sessions_app.writing.health import problem
 
 
@@ -31,6 +31,7 @@ class LinkSignIn(LoginView):  # type: ignore[misc]
         return render(self.request, "accounts/link_expired.html", status=403)
 
 
+@needs_passwords
 def password(request: SignedInRequest) -> HttpResponse:
     # One who came in by a link has no old password to give, or has forgotten it.
     needs_old = request.user.has_usable_password() and not came_by_link_just_now(request)

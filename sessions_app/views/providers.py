@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from sessions_app.limits import cache, survey
 from sessions_app.limits.lookup import Lookup
 from sessions_app.models import Override, Provider, Session
+from sessions_app.models.viewer import Viewer
 from sessions_app.pages.forms import OverrideForm, ProviderForm
 from sessions_app.pages.providers import ModelPage, Overview, ProviderPage
 from sessions_app.views.access import SignedInRequest, staff_only
@@ -23,13 +24,15 @@ from ullage.wire import MAX_NAME_LENGTH
 
 @staff_only
 def overview(request: SignedInRequest) -> HttpResponse:
-    return render(request, "providers/overview.html", {"live": Overview().fragments()})
+    page = Overview(viewer=Viewer.of(request.user))
+    return render(request, "providers/overview.html", {"live": page.fragments()})
 
 
 @staff_only
 def detail(request: SignedInRequest, pk: int) -> HttpResponse:
     provider = get_object_or_404(Provider, pk=pk)
-    context = {"provider": provider, "live": ProviderPage(pk).fragments()}
+    page = ProviderPage(pk, viewer=Viewer.of(request.user))
+    context = {"provider": provider, "live": page.fragments()}
     return render(request, "providers/detail.html", context)
 
 
@@ -112,7 +115,7 @@ def model(request: SignedInRequest, pk: int) -> HttpResponse:
         messages.success(request, "The override is set, and open meters follow it.")
         return redirect(here)
     context = {"provider": provider, "model": name, "form": form}
-    live = ModelPage(pk, name).fragments()
+    live = ModelPage(pk, name, viewer=Viewer.of(request.user)).fragments()
     return render(request, "providers/model.html", {**context, "live": live})
 
 
@@ -145,7 +148,13 @@ def _announce_names(
     for kept in provider.aliases[len(typed_aliases) :]:
         messages.success(request, f"Sessions call it “{kept}”, so that name stays as an alias.")
     if lost := former_names - provider.names:
-        using = Session.objects.open().recent().values_list("provider").annotate(Count("pk"))
+        using = (
+            Session.objects.visible_to(request.user)
+            .open()
+            .recent()
+            .values_list("provider")
+            .annotate(Count("pk"))
+        )
         if count := sum(sessions for name, sessions in using if name.casefold() in lost):
             names = ", ".join(f"“{name}”" for name in sorted(lost))
             messages.error(

@@ -16,7 +16,7 @@ from sessions_app.pages.contents import Contents
 from sessions_app.pages.forms import BudgetForm, MomentForm, RenameForm, SeenForm
 from sessions_app.pages.session import SessionPage
 from sessions_app.views.access import SignedInRequest
-from sessions_app.writing import housekeeping, unseen
+from sessions_app.writing import erasing, housekeeping, unseen
 
 OPENING_SECONDS = 0.5
 """How long a page waits for its mark to be cleared, while the writer is busy."""
@@ -32,6 +32,7 @@ def board(request: SignedInRequest) -> HttpResponse:
         response = render(request, "board/_results.html", context)
         return replace_url(response, f"?{query}" if query else request.path)
     choices = {"providers": page.choices("provider"), "sources": page.choices("source")}
+    choices |= page.whose_choices()
     return render(
         request,
         "board/page.html",
@@ -49,10 +50,16 @@ def session(request: SignedInRequest, pk: int) -> HttpResponse:
     budget = getattr(found, "budget", None) or Budget(session=found)
     form = BudgetForm(request.POST or None, instance=budget)
     if form.is_valid():
-        housekeeping.set_budget(pk, **form.cleaned_data)
+        viewer = Viewer.of(request.user)
+        housekeeping.set_budget_as(viewer, _managed(request, pk), **form.cleaned_data)
         messages.success(request, "The budget is saved.")
         return redirect(found)
     context = {"session": found, "form": form, "live": SessionPage(pk, found.user_id).fragments()}
+    context |= {
+        "manages": Viewer.of(request.user).manages(found.user_id),
+        "budget_by_staff": budget.by_staff,
+        "keeps_spend": erasing.keeps_spend(),
+    }
     return render(request, "session/page.html", context)
 
 
@@ -77,7 +84,7 @@ def contents(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rename(request: SignedInRequest, pk: int) -> HttpResponse:
-    found, form = _visible(request, pk), RenameForm(request.POST)
+    found, form = _managed(request, pk), RenameForm(request.POST)
     if form.is_valid():
         housekeeping.rename(pk, form.cleaned_data["title"])
     else:
@@ -87,7 +94,7 @@ def rename(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def archive(request: SignedInRequest, pk: int) -> HttpResponse:
-    found, archived = _visible(request, pk), "restore" not in request.POST
+    found, archived = _managed(request, pk), "restore" not in request.POST
     housekeeping.set_archived(pk, archived)
     messages.success(
         request, f"Archived {found}." if archived else f"{found} is back on the board."
@@ -97,11 +104,18 @@ def archive(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
-    found = _visible(request, pk)
+    found = _managed(request, pk)
     rest = "" if housekeeping.delete(pk) else " Its usage is leaving the reports."
+    rest = " Its spend stays in the totals." if erasing.keeps_spend() else rest
     messages.success(request, f"Deleted {found}.{rest}")
     return redirect("board")
 
 
 def _visible(request: SignedInRequest, pk: int) -> Session:
     return get_object_or_404(Session.objects.visible_to(Viewer.of(request.user)), pk=pk)
+
+
+def _managed(request: SignedInRequest, pk: int) -> Session:
+    found = _visible(request, pk)
+    Viewer.of(request.user).require_managing(found.user_id)
+    return found

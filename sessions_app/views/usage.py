@@ -26,6 +26,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
         (chosen.get("first"), chosen.get("last")),
         labels,
         request.GET.get("all", ""),
+        request.GET.get("sort", "")[:20],
     )
     return render(
         request, "usage/page.html", {"form": form, "usage": spending, "unanalysed": unanalysed}

@@ -43,6 +43,11 @@ class Admission:
             if record := self.deleted.find(key):
                 return self._bring_back(record, event, at, submission)
             session = self._sessions.get(key, at)
+        if session.erased_at:
+            if not self.deleted.find(key):
+                self.deleted.add(session, session.erased_at)
+            record = self.deleted.find(key)
+            return self._bring_back(record, event, at, submission) if record else None
         if session.deleted_until:
             if is_restoring(event, submission):
                 session.deleted_until = None
@@ -64,7 +69,7 @@ class Admission:
         if not (isinstance(event, Open) and event.parent) or is_restoring(event, submission):
             return None
         if parent := self._sessions.find(key := submission.key(event.parent)):
-            deleted_at = parent.deleted_until
+            deleted_at = parent.erased_at or parent.deleted_until
         else:
             deleted_at = record.deleted_at if (record := self.deleted.find(key)) else None
         return deleted_at if was_deleted(event, at, deleted_at) else None
@@ -78,6 +83,9 @@ class Admission:
             return None
         earlier, session = self.deleted.forget(record), self._sessions.get(key, at)
         session.deleted_until = None if restoring else record.deleted_at
+        if session.erased_at:
+            session.erased_at = session.archived_at = None
+            self._sessions.touch(session)
         self._sessions.unused.discard(session.id)
         for subagent in self._sessions.by_id(record.subagents).values():
             with suppress(InvalidEvent):

@@ -19,13 +19,14 @@ def return_if_at_work(sessions: SessionSet, session: Session, meter: Meter, at: 
     """With its parents, and with the subagents in mid-turn that were archived along with them."""
     if not (session.archived_at and at > session.archived_at and _is_back(session.meter, meter)):
         return
-    returning = [one for one in (session, *sessions.parents_of(session)) if one.archived_at]
+    line = (session, *sessions.parents_of(session))
+    returning = [one for one in line if one.archived_at and not one.erased_at]
     times = {one.archived_at for one in returning}
     for member in _with_subagents(sessions, returning[-1]):
         if member.archived_at in times and member.meter.activity != "idle":
             returning += (member, *sessions.parents_of(member))
     for member in returning:
-        member.archived_at = None
+        member.archived_at = member.erased_at
         sessions.touch(member)
 
 
@@ -38,4 +39,4 @@ def _is_back(before: Meter, after: Meter) -> bool:
 
 def _with_subagents(sessions: SessionSet, session: Session) -> list[Session]:
     sessions.save()  # Family links are read from the database.
-    return list(sessions.by_id(below({session.pk})).values())
+    return [one for one in sessions.by_id(below({session.pk})).values() if not one.erased_at]

@@ -72,7 +72,7 @@ def shows_new_work(event: Event, at: datetime, key: SessionKey, record: DeletedS
 
 
 class DeletedSessions:
-    """Serves one transaction, and is asked only about sessions that do not exist."""
+    """Serves one transaction, and is asked only about sessions that do not exist, or are erased."""
 
     def __init__(self, now: datetime) -> None:
         self._now = now

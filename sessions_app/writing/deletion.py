@@ -10,7 +10,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import CharField, F, Q, QuerySet
+from django.db.models import CharField, F, Max, Q, QuerySet
 from django.db.models.functions import Cast
 
 from sessions_app import models
@@ -20,7 +20,7 @@ from sessions_app.ledger import removal, tallies
 from sessions_app.ledger.family import Subagents, below, namesakes, relatives_of
 from sessions_app.ledger.writer import LedgerWriter
 from sessions_app.models import Deletion, Session
-from sessions_app.writing import deleted_sessions
+from sessions_app.writing import deleted_sessions, erasing
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
@@ -36,16 +36,30 @@ _HISTORY = (
 )
 _SHOWN_OR_OBEYED = (models.Alert, models.Budget, models.LimitWait, models.WindowEvidence)
 _OF_USERS: dict[Any, str] = {
-    **dict.fromkeys((models.Alert, models.Trace, models.DeletedSession), "user"),
+    **dict.fromkeys((models.Alert, models.Trace), "user"),
     **dict.fromkeys((models.QuotaReading, models.QuotaWindow), "quota__user"),
+    models.Quota: "user",
 }
 
 
 def delete_session(pk: int) -> bool:
     """With its subagents. True if it is wholly gone, and false if the server goes on with it."""
     total = _rows_of(below({pk}))
-    begun = writer.call(partial(hide_session, pk, total), alone=True).result()
+    begun = writer.call(partial(_hide, pk, total), alone=True).result()
     return begun is None or _finish_if_small(begun.pk, total)
+
+
+def delete_data(user_id: int) -> bool:
+    """Every session that the user has now, and their quotas and alerts. True once it is gone."""
+    sessions = Session.objects.filter(user=user_id, erased_at=None)
+    total = _rows_of(sessions.values_list("pk", flat=True))
+
+    def begin(work: UnitOfWork) -> int:
+        newest = sessions.aggregate(pk=Max("pk", default=0))["pk"]
+        work.changes.users.add(user_id)
+        return Deletion.objects.create(user_id=user_id, all_through=newest, total=total).pk
+
+    return _finish_if_small(writer.call(begin, alone=True).result(), total)
 
 
 def delete_user(user: User) -> None:
@@ -93,20 +107,47 @@ def step(pk: int, work: UnitOfWork) -> bool:
     """True once nothing is left of this deletion."""
     if (deletion := Deletion.objects.filter(pk=pk).first()) is None:
         return True
-    ids = list(_sessions_of(deletion)[:SESSIONS_PER_STEP])
-    removed = _remove_rows_of_user(deletion) or _remove_sessions(ids, deletion)
+    return not _advance(deletion, work)
+
+
+def _hide(pk: int, total: int, work: UnitOfWork) -> Deletion | None:
+    return (erasing.hide_session if erasing.keeps_spend() else hide_session)(pk, total, work)
+
+
+def _advance(deletion: Deletion, work: UnitOfWork) -> int:
+    """Returns how many rows went. With none, the deletion is over."""
+    if deletion.erasing is not None:
+        removed = erasing.erase_some(deletion.erasing)
+    elif deletion.all_through is not None:
+        removed = _next_session(deletion, work) or _remove_rows_of_user(deletion)
+    else:
+        ids = list(_sessions_of(deletion)[:SESSIONS_PER_STEP])
+        removed = _remove_rows_of_user(deletion) or _remove_sessions(ids, deletion)
     shown, deletion.removed = deletion.percent, deletion.removed + removed
     if not removed or deletion.percent != shown:
         work.changes.users.add(deletion.user_id)
     if removed:
-        deletion.save(update_fields=["removed"])
+        deletion.save(update_fields=["removed", "erasing"])
     elif deletion.whole_user:
         work.changes.alerts = True
         deletion.user.delete()
     else:
         tallies.delete_empty(models.Tally.objects.filter(user=deletion.user_id))
+        work.changes.alerts |= deletion.all_through is not None
         deletion.delete()
-    return not removed
+    return removed
+
+
+def _next_session(of_all: Deletion, work: UnitOfWork) -> int:
+    """One at a time, since hiding a session settles its whole family."""
+    own = Deletion.objects.filter(user=of_all.user_id, all_through=None, whole_user=False)
+    if under_way := own.first():
+        return _advance(under_way, work) or 1
+    left = Session.objects.filter(user=of_all.user_id, erased_at=None, pk__lte=of_all.all_through)
+    # Those with no parent first, as each takes its subagents along.
+    if session := left.filter(parent=None).first() or left.first():
+        _hide(session.pk, 0, work)
+    return int(session is not None)
 
 
 def _unsettle_survivors(members: list[Session], ledger: LedgerWriter, work: UnitOfWork) -> None:
@@ -155,7 +196,11 @@ def _remove_sessions(ids: list[int], deletion: Deletion) -> int:
 
 
 def _remove_rows_of_user(deletion: Deletion) -> int:
-    for table, owner in _OF_USERS.items() if deletion.whole_user else ():
+    tables = _OF_USERS if deletion.whole_user or deletion.all_through is not None else {}
+    # One who stays needs these, or their watcher would send it all again.
+    for table, owner in (
+        tables | {models.DeletedSession: "user"} if deletion.whole_user else tables
+    ).items():
         theirs = table.objects.filter(**{owner: deletion.user_id}).values_list("pk", flat=True)
         if removed := table.objects.filter(pk__in=theirs[:ROWS_PER_STEP]).delete()[0]:
             return int(removed)

@@ -15,12 +15,15 @@ class Unanswered(Exception):
         self.status = status
 
 
-def _request(method: str, address: Address, path: str, query: dict[str, str]) -> httpx.Response:
+def _request(
+    method: str, address: Address, path: str, query: dict[str, str], body: Json | None = None
+) -> httpx.Response:
     try:
         return httpx.request(
             method,
             f"{address.url.rstrip('/')}/api/v1/{path}",
             params=query,
+            json=body,
             headers={"Authorization": f"Bearer {address.token}"},
             timeout=TIMEOUT_SECONDS,
             trust_env=not is_loopback(address.url),
@@ -31,6 +34,11 @@ def _request(method: str, address: Address, path: str, query: dict[str, str]) ->
 
 def remove(address: Address, path: str, **query: str) -> None:
     if not (reply := _request("DELETE", address, path, query)).is_success:
+        raise Unanswered(f"{address.url} answered {reply.status_code}", reply.status_code)
+
+
+def put(address: Address, path: str, body: Json) -> None:
+    if not (reply := _request("PUT", address, path, {}, body)).is_success:
         raise Unanswered(f"{address.url} answered {reply.status_code}", reply.status_code)
 
 

@@ -1,9 +1,18 @@
-"""Where this installation came from, for messages that say what to install."""
+"""Where this installation came from, and which version it is."""
 
 import json
 from importlib.metadata import distributions
 
 UNKNOWN = "REPOSITORY_URL"
+
+
+def installed_version() -> str:
+    """With the commit, if pip installed it from git, since many commits share a number."""
+    for installed in (*distributions(name="ullage"), *distributions(name="ullage-sender")):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        commit = origin.get("vcs_info", {}).get("commit_id", "")[:7]
+        return f"{installed.version} ({commit})" if commit else installed.version
+    return ""
 
 
 def repository_url(package: str) -> str:

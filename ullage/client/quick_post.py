@@ -13,17 +13,18 @@ from ullage.json_fields import Json
 
 PATIENCE_SECONDS = 0.25
 CHILD_SECONDS = 5.0
+MAX_REPLY_BYTES = 64 * 1024
 
 
-def report(events: Sequence[Json], *, wait: bool = True) -> None:
+def report(events: Sequence[Json], *, wait: bool = True, child: str = __name__) -> None:
     """Waits for the server's answer for at most `PATIENCE_SECONDS`. Nothing is spooled."""
     with suppress(OSError):
-        _for_at_most(PATIENCE_SECONDS if wait else 0, start_child(__name__, events))
+        for_at_most(PATIENCE_SECONDS if wait else 0, start_child(child, events))
 
 
 def post_in_time(events: Sequence[Json]) -> None:
     """In a child."""
-    _for_at_most(CHILD_SECONDS, lambda: _post(events))
+    for_at_most(CHILD_SECONDS, lambda: _post(events))
 
 
 def start_child(module: str, job: object) -> Callable[[], object]:
@@ -49,28 +50,36 @@ def start_child(module: str, job: object) -> Callable[[], object]:
     return child.wait
 
 
-def _for_at_most(seconds: float, work: Callable[[], object]) -> None:
+def for_at_most(seconds: float, work: Callable[[], object]) -> None:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     thread.join(seconds)
 
 
-def _post(events: Sequence[Json]) -> None:
-    """Not over a socket, whose end would mark a session in mid-turn as disconnected."""
-    from urllib.error import HTTPError
+def call(path: str, body: bytes | None = None) -> bytes:
+    """A route of the configured server's API. Raises `OSError`."""
     from urllib.request import ProxyHandler, Request, build_opener  # Loads faster than httpx.
 
-    from ullage.client import health
-    from ullage.client.home import configured_server, default_source
+    from ullage.client.home import configured_server
     from ullage.client.loopback import is_loopback
 
     address = configured_server()
-    body = json.dumps({"source": default_source(), "events": events}).encode()
-    request = Request(f"{address.url.rstrip('/')}/api/v1/events", body)
+    request = Request(f"{address.url.rstrip('/')}/api/v1/{path}", body)
     request.add_unredirected_header("Authorization", f"Bearer {address.token}")
     proxies = ProxyHandler({} if is_loopback(address.url) else None)
+    with build_opener(proxies).open(request) as reply:
+        return bytes(reply.read(MAX_REPLY_BYTES))
+
+
+def _post(events: Sequence[Json]) -> None:
+    """Not over a socket, whose end would mark a session in mid-turn as disconnected."""
+    from urllib.error import HTTPError
+
+    from ullage.client import health
+    from ullage.client.home import default_source
+
     try:
-        build_opener(proxies).open(request).close()
+        call("events", json.dumps({"source": default_source(), "events": events}).encode())
     except HTTPError as error:
         health.note_answer(error.code)
     else:

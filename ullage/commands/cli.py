@@ -26,6 +26,7 @@ COMMANDS = {
     "watch": Entry("ullage.commands.watch:watch", "Follow the records that agents keep."),
     "statusline": Entry("ullage.commands.statusline:statusline", "Be Claude Code's status line."),
     "hook": Entry("ullage.commands.hook:hook", "Be a hook of Claude Code or Codex."),
+    "guard": Entry("ullage.commands.guard:guard", "Be a hook that stops at a spent budget."),
     "status": Entry("ullage.commands.status:status", "Print the board."),
     "doctor": Entry("ullage.commands.doctor:doctor", "Say why an agent is not showing up."),
     "provider": Entry("ullage.commands.provider:provider", "Probe a model server from here."),
@@ -38,7 +39,7 @@ def run_by_agent(arguments: Sequence[str]) -> str | None:
     match arguments:
         case [_, "--help"]:
             return None
-        case ["hook" | "statusline" as name, *_]:
+        case ["hook" | "guard" | "statusline" as name, *_]:
             return name
     return None
 
@@ -57,7 +58,7 @@ class LazyGroup(click.Group):
         # An agent takes exit status 2, which is click's for a bad argument, as an order to stop,
         # and gives a hook's output to the model.
         output = io.StringIO() if name == "hook" else sys.stdout
-        errors = io.StringIO() if name == "hook" else sys.stderr
+        errors = io.StringIO() if name != "statusline" else sys.stderr
         with suppress(BaseException), redirect_stdout(output), redirect_stderr(errors):
             super().main(args, *more, **options)
         raise SystemExit(0)

@@ -14,7 +14,7 @@ import click
 
 from ullage.client.choices import Choices
 from ullage.client.quick_post import report
-from ullage.json_fields import mapping, text
+from ullage.json_fields import Json, mapping, text
 from ullage.sources.hooks import EVENTS, notes
 from ullage.sources.hooks.payloads import events_of
 
@@ -32,16 +32,14 @@ def hook(arguments: tuple[str, ...]) -> None:
     """
     at = datetime.now(UTC).isoformat()
     with suppress(Exception, KeyboardInterrupt):
-        given = _read_input()  # Even if it is of no use, or the agent's write would fail.
+        given = read_input()  # Even if it is of no use, or the agent's write would fail.
         if arguments[0] in EVENTS:
             _tell(arguments[0], given, at)
 
 
 def _tell(agent: str, given: bytes, at: str) -> None:
-    payload = mapping(json.loads(given.decode("utf-8-sig", errors="replace"), strict=False))
-    # The agent may have changed into a folder outside its project.
-    folders = (text(payload.get("cwd")), os.environ.get("CLAUDE_PROJECT_DIR"))
-    if any(map(Choices.load().excludes, folders)) or not (events := events_of(agent, payload, at)):
+    payload = parsed(given)
+    if is_excluded(payload) or not (events := events_of(agent, payload, at)):
         return
     if agent == "codex":
         with suppress(Exception):
@@ -50,7 +48,17 @@ def _tell(agent: str, given: bytes, at: str) -> None:
     report(events, wait=events[-1].get("signal") in ("stop", "exit"))
 
 
-def _read_input() -> bytes:
+def parsed(given: bytes) -> Json:
+    return mapping(json.loads(given.decode("utf-8-sig", errors="replace"), strict=False))
+
+
+def is_excluded(payload: Json) -> bool:
+    # The agent may have changed into a folder outside its project.
+    folders = (text(payload.get("cwd")), os.environ.get("CLAUDE_PROJECT_DIR"))
+    return any(map(Choices.load().excludes, folders))
+
+
+def read_input() -> bytes:
     chunks: list[bytes] = []
 
     def read() -> None:

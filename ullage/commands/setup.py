@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from functools import partial
 
 import click
 
@@ -14,8 +15,12 @@ from ullage.client import account_labels, home
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.home import Address
 from ullage.client.loopback import is_loopback
-from ullage.setup import connecting, joining, sending, undoing
+from ullage.commands.piped_input import peek_line, read_line
+from ullage.setup import approval, connecting, joining, machine, sending, undoing
 from ullage.setup.plan import Plan
+
+PIPE_SECONDS = 3.0
+"""How long a pipe may take to give a token, before a code is shown instead."""
 
 
 @click.command()
@@ -24,7 +29,8 @@ from ullage.setup.plan import Plan
 @click.option("--undo", is_flag=True, help="Take out what this command added.")
 @click.option("--no-service", is_flag=True, help="Do not install the watcher as a service.")
 @click.option("--url", metavar="URL", help="Join a team's server, and remember it.")
-@click.option("--token", help="That server's token. Left out, it is ULLAGE_TOKEN or is asked for.")
+@click.option("--token", help="A token, in place of approving a code. With -, it is asked for.")
+@click.option("--guard/--no-guard", default=None, help="Stop the agents once a budget is spent.")
 @click.option(
     "--exclude",
     multiple=True,
@@ -56,13 +62,14 @@ def setup(
     titles: bool | None,
     paths: bool | None,
     account: str | None = None,
+    guard: bool | None = None,
 ) -> None:
     """Connect the agents on this machine: their hooks, the status line and the watcher.
 
     Your own hooks and settings are kept, and it is safe to repeat.
     """
     if undo:
-        if url or token or exclude or include or since or {titles, paths} != {None}:
+        if url or token or exclude or include or since or {titles, paths, guard} != {None}:
             raise click.UsageError("--undo takes no server and no choices")
         plan = undoing.plan()
     else:
@@ -70,7 +77,9 @@ def setup(
         choices = choices if paths is None else replace(choices, paths=paths)
         account = account and account_labels.tidied(account)
         address, destination = _server(url, token, dry_run)
-        plan = connecting.plan(choices, address, with_service=not no_service, account=account)
+        plan = connecting.plan(
+            choices, address, with_service=not no_service, account=account, guard=guard
+        )
         _section("Found", plan.found)
         _section(destination, sending.describe(choices))
         _section("Projects so far (leave one out with --exclude)", sending.projects(choices))
@@ -121,7 +130,8 @@ def _server(given: str | None, token: str | None, dry_run: bool) -> tuple[Addres
             _complain([f"ULLAGE_URL is {other}. Unset it, since it comes before --url."])
         if dry_run:
             return joining.unchecked(url, token), f"Sent to {url}, once the token is checked"
-        address, user = joining.checked(url, token, _ask_token)
+        token = _ask_token() if token == "-" else token
+        address, user = joining.checked(url, token, partial(_new_token, url))
     except joining.CannotJoin as error:
         # What the environment names is in use already, so its server may just be down.
         if isinstance(error, joining.Unreachable) and not (given or token):
@@ -143,13 +153,21 @@ def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def _piped_line() -> str:
-    return sys.stdin.readline().strip() if sys.stdin else ""
+def _new_token(url: str) -> str:
+    # Scripts pipe a token in. What is piped may also be the answer to "Make these changes?".
+    if not _has_terminal() and peek_line(PIPE_SECONDS).lower() not in ("", "y", "yes", "n", "no"):
+        return read_line()
+    return approval.token_by_code(url, _show_code) or _ask_token()
+
+
+def _show_code(page: str, code: str) -> None:
+    click.echo(f"To let this machine report as you, open\n\n  {page}\n")
+    click.echo(f"and check that it shows the code {click.style(code, bold=True)}. Waiting…\n")
 
 
 def _ask_token() -> str:
     if not _has_terminal():
-        return _piped_line()
+        return read_line()
     return str(click.prompt("Token, from the server's Connect page", hide_input=True))
 
 
@@ -159,7 +177,7 @@ def _confirm() -> None:
         is_agreed = click.confirm(question)
     else:
         click.echo(f"{question} [y/N]")
-        if not (answer := _piped_line()):
+        if not (answer := read_line()):
             raise click.ClickException("no answer came, so nothing was changed. Add --yes.")
         is_agreed = answer.lower() in ("y", "yes")
     if not is_agreed:
@@ -172,6 +190,8 @@ def _carry_out(plan: Plan, undo: bool) -> None:
     _say(plan.carry_out())
     if undo:
         undoing.finish(plan)
+    else:
+        machine.describe()
     _complain(plan.problems[said:])
     if plan.problems:
         raise click.ClickException("not everything was done; see above")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ullage import wire
-from ullage.client import health
+from ullage.client import health, spent_budget
 from ullage.client.account_labels import AccountLabels, UnreadableLabels, labelled
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.quick_post import report
@@ -40,14 +40,16 @@ def statusline(quiet: bool = False) -> None:
     if probe := StatusProbe.of(events):
         events += probe.events(status.used)
         status.served = probe.record.served if probe.record else None
+    if events:
+        report(events, child=spent_budget.__name__)
+        if spent_budget.is_noted(events[0]["session"]):
+            trouble = ", ".join(filter(None, ["budget spent", trouble]))
     trouble = trouble and f"ullage: {trouble}"
     if not quiet:
         click.echo(" · ".join(filter(None, [str(status), trouble])).encode())
     elif trouble:
         # The other status line may not have ended its line.
         click.echo(f"\n{trouble}".encode())
-    if events:
-        report(events)
     if probe:
         probe.start_if_due(status.used)
 

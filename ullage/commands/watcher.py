@@ -5,6 +5,7 @@ The files are the spool. A bookmark is saved only once the server has acknowledg
 
 import logging
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -31,6 +32,7 @@ from ullage.commands.request_count import RequestCount
 from ullage.commands.watch_probes import WatchProbes
 from ullage.json_fields import Json
 from ullage.names import digest
+from ullage.setup import machine
 from ullage.sources.agents import records_in, start_reading
 from ullage.sources.bookmarks import Bookmarks
 from ullage.sources.records.store import Cursor, RecordFile
@@ -73,6 +75,7 @@ def _keep_following(
                 closing(_bookmarks_for(address, choices)) as bookmarks,
             ):
                 trouble = ""
+                threading.Thread(target=machine.describe, daemon=True).start()
                 follower = Follower(connection, bookmarks, roots, choices)
                 follower.check = partial(_check_unchanged, address, choices, labels, chosen)
                 with closing(follower.probes):

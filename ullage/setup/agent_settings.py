@@ -61,19 +61,38 @@ class Settings:
     def our_hooks(self) -> list[Hook]:
         return [hook for hook in self.hooks() if shell_lines.is_our_hook(hook.command)]
 
+    def our_guards(self) -> list[Hook]:
+        return [hook for hook in self.hooks() if shell_lines.is_our_guard(hook.command)]
+
     def reporting_hooks(self) -> list[Hook]:
         """Ours, and those with which the user runs `ullage hook`."""
         return [hook for hook in self.hooks() if shell_lines.runs(hook.command, "hook")]
 
     def holds_ours(self) -> bool:
-        return bool(self.our_hooks()) or shell_lines.is_our_status_line(self.status_line or "")
+        hooks = self.our_hooks() or self.our_guards()
+        return bool(hooks) or shell_lines.is_our_status_line(self.status_line or "")
 
     def add_hooks(self, command: str, events: Collection[str]) -> None:
+        self._add(command, events, self.our_hooks(), self.reporting_hooks())
+
+    def add_guards(self, command: str, events: Collection[str]) -> None:
+        guarding = [hook for hook in self.hooks() if shell_lines.runs(hook.command, "guard")]
+        self._add(command, events, self.our_guards(), guarding)
+
+    def remove_hooks(self, keep: Collection[str] = ()) -> None:
+        self._take_out([hook for hook in self.our_hooks() if hook.event not in keep])
+
+    def remove_guards(self) -> None:
+        self._take_out(self.our_guards())
+
+    def _add(
+        self, command: str, events: Collection[str], ours: list[Hook], alike: list[Hook]
+    ) -> None:
         """At the end of each list, since Codex remembers its trust in a hook by position."""
-        for hook in self.our_hooks():
+        for hook in ours:
             if hook.command != command:
                 self.json.replace((*hook.where, "command"), command)
-        covered = {hook.event for hook in self.reporting_hooks()}
+        covered = {hook.event for hook in alike}
         group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
         for event in (event for event in events if event not in covered):
             if "hooks" not in self.json.value:
@@ -83,11 +102,10 @@ class Settings:
             else:
                 self._append(("hooks", event), group)
 
-    def remove_hooks(self, keep: Collection[str] = ()) -> None:
-        for hook in reversed(self.our_hooks()):
-            if hook.event not in keep:
-                is_alone = len(self.json.get(hook.where[:-1])) == 1
-                self._remove(hook.where[:3] if is_alone else hook.where)
+    def _take_out(self, hooks: list[Hook]) -> None:
+        for hook in reversed(hooks):
+            is_alone = len(self.json.get(hook.where[:-1])) == 1
+            self._remove(hook.where[:3] if is_alone else hook.where)
 
     def add_status_line(self) -> None:
         command = self.status_line

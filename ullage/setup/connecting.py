@@ -18,7 +18,7 @@ from ullage.setup.agents import AGENTS, CODEX, Agent, Version
 from ullage.setup.plan import Plan, Step
 from ullage.setup.record import Record, Touched
 from ullage.sources.agents import STORES
-from ullage.sources.hooks import EVENTS
+from ullage.sources.hooks import EVENTS, GUARDED
 
 TRUST_ADVICE = (
     "When Codex next starts, it asks whether to trust the new hooks. They run only once you agree."
@@ -26,10 +26,18 @@ TRUST_ADVICE = (
 
 
 def plan(
-    choices: Choices, address: Address | None, *, with_service: bool, account: str | None = None
+    choices: Choices,
+    address: Address | None,
+    *,
+    with_service: bool,
+    account: str | None = None,
+    guard: bool | None = None,
 ) -> Plan:
-    """`address` is a server to join. `account` labels the folders found, or unlabels if empty."""
-    planner = _Planner()
+    """`address` is a server to join. `account` labels the folders found, or unlabels if empty.
+
+    With `guard` left out, each agent keeps the guard that it has.
+    """
+    planner = _Planner(guard)
     # First, so that nothing is sent before the exclusions hold.
     planner.save_choices(choices)
     planner.remember_source()
@@ -50,8 +58,8 @@ def plan(
 
 
 class _Planner:
-    def __init__(self) -> None:
-        self.plan = Plan()
+    def __init__(self, guard: bool | None) -> None:
+        self.plan, self._guard = Plan(), guard
         self._record = Record.load()
 
     def save_choices(self, choices: Choices) -> None:
@@ -164,6 +172,10 @@ class _Planner:
         settings.add_hooks(shell_lines.hook(agent.name), agent.events_in(version))
         if version:
             settings.remove_hooks(keep=agent.events_in(version))
+        if self._guard or (self._guard is None and settings.our_guards()):
+            settings.add_guards(shell_lines.guard(agent.name), GUARDED)
+        else:
+            settings.remove_guards()
         if agent.has_status_line:
             settings.add_status_line()
         return settings
@@ -221,6 +233,11 @@ def _changes(before: Settings, after: Settings) -> list[str]:
         details.append(f"each runs: {next(iter(new.values()))}")
     if removed := [event for event in old if event not in new]:
         details.append(f"remove Ullage's hook for {', '.join(removed)}, unknown to this version")
+    had, has = ([hook.command for hook in s.our_guards()] for s in (before, after))
+    if has and had != has:
+        details.append(f"stop prompts and tools once a budget is spent, by running: {has[0]}")
+    elif had != has:
+        details.append("remove the budget guard")
     if before.status_line != after.status_line:
         if before.status_line is None:
             details.append("add a status line that shows how full the context is")

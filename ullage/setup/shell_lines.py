@@ -15,6 +15,8 @@ from ullage.client.home import data_folder
 
 _SILENT = " >/dev/null 2>&1 || true"
 _SILENT_IN_POWERSHELL = " *> $null } catch {}; exit 0"
+_FAILING_OPEN = " 2>/dev/null || true"
+_OPEN_IN_POWERSHELL = " 2> $null } catch {}; exit 0"
 _ALONE = " statusline 2>/dev/null || true"
 _KEEP_INPUT = "ullage_input=$(cat); "
 _GIVE_INPUT = "printf '%s\\n' \"$ullage_input\" | "
@@ -40,7 +42,7 @@ def program() -> list[str]:
 def hook(agent: str) -> str:
     """Whatever becomes of the program, this prints nothing and succeeds."""
     if agent == "codex" and sys.platform == "win32":
-        return _powershell_hook(agent)
+        return _powershell(f"hook {agent}{_SILENT_IN_POWERSHELL}")
     return f"{_ullage()} hook {agent}{_SILENT}"
 
 
@@ -50,6 +52,21 @@ def is_our_hook(command: str) -> bool:
         re.fullmatch(_ULLAGE + ending + re.escape(_SILENT), command)
         or re.search(f"{ending}{re.escape(_SILENT_IN_POWERSHELL)}$", command)
     ) and runs(command, "hook")
+
+
+def guard(agent: str) -> str:
+    """Only what it prints can stop the agent, so a program that is gone or broken cannot."""
+    if agent == "codex" and sys.platform == "win32":
+        return _powershell(f"guard {agent}{_OPEN_IN_POWERSHELL}")
+    return f"{_ullage()} guard {agent}{_FAILING_OPEN}"
+
+
+def is_our_guard(command: str) -> bool:
+    ending = " guard (?:claude-code|codex)"
+    return bool(
+        re.fullmatch(_ULLAGE + ending + re.escape(_FAILING_OPEN), command)
+        or re.search(f"{ending}{re.escape(_OPEN_IN_POWERSHELL)}$", command)
+    ) and runs(command, "guard")
 
 
 def status_line(theirs: str | None) -> str:
@@ -101,11 +118,11 @@ def _ullage() -> str:
     return (f"ULLAGE_HOME={shlex.quote(home)} " if home else "") + shlex.join(program())
 
 
-def _powershell_hook(agent: str) -> str:
+def _powershell(ending: str) -> str:
     def quoted(word: str) -> str:
         return "'" + re.sub("['‘’]", r"\g<0>\g<0>", word) + "'"
 
     home = _unusual_home()
     setting = f"$env:ULLAGE_HOME={quoted(home)}; " if home else ""
     words = " ".join(map(quoted, program()))
-    return f"{setting}try {{ & {words} hook {agent}{_SILENT_IN_POWERSHELL}"
+    return f"{setting}try {{ & {words} {ending}"

@@ -59,7 +59,7 @@ def _plan_settings(undoing: Plan, path: Path, touched: Touched) -> None:
     if not before.holds_ours():
         return
     files.check_writable(path)
-    details = ["remove Ullage's hooks"] if before.our_hooks() else []
+    details = ["remove Ullage's hooks"] if before.our_hooks() or before.our_guards() else []
     if before.status_line != after.status_line:
         is_theirs = after.status_line is not None
         details.append("give back your own status line" if is_theirs else "remove the status line")
@@ -74,6 +74,7 @@ def _plan_settings(undoing: Plan, path: Path, touched: Touched) -> None:
 
 def _disconnected(path: Path, touched: Touched) -> Settings:
     settings = Settings(files.read(path) or "", touched.originals)
+    settings.remove_guards()
     settings.remove_hooks()
     settings.remove_status_line()
     return settings

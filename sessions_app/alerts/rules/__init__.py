@@ -10,8 +10,10 @@ from sessions_app.alerts.rules import (
     fill,
     long_turn,
     overflow,
+    period_budget,
     provider,
     quota,
+    summary,
     waiting,
 )
 from sessions_app.alerts.writer import AlertWriter, Step
@@ -37,3 +39,6 @@ ON_TIMER: list[Callable[[AlertRules, datetime], Iterator[Step]]] = [
     quota.due,
 ]
 """Run every second. Each only reads, and yields what is to be written."""
+
+ON_TOTALS: list[Callable[[AlertRules, datetime], Iterator[Step]]] = [period_budget.due, summary.due]
+"""As those, but they add up usage, so they run apart and the writer never repeats their sums."""

@@ -16,7 +16,7 @@ READ_AT_ONCE = 500
 
 
 def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
-    if not rules.budget:
+    if not any(one.budget for one in rules.everyones):
         return
     has_subagents = Exists(Session.objects.filter(parent=OuterRef("pk")))
     capped = Session.objects.filter(
@@ -31,12 +31,13 @@ def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
         sessions = _with_budgets(ids[start : start + READ_AT_ONCE])
         subagents = Subagents(sessions)
         for session in sessions:
-            if _reason(session, subagents, now):
+            if rules.of(session.user_id).budget and _reason(session, subagents, now):
                 yield SessionStep(session.pk, _judge)
 
 
 def _judge(session: Session, alerts: AlertWriter) -> None:
-    if not alerts.rules.budget or AlertKind.BUDGET in session.alarms or session.archived_at:
+    is_wanted = alerts.rules.of(session.user_id).budget
+    if not is_wanted or AlertKind.BUDGET in session.alarms or session.archived_at:
         return
     # Read apart from the writer's own copy, which would go on holding this budget.
     (stored,) = _with_budgets([session.pk])

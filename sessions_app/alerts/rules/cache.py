@@ -14,10 +14,10 @@ NOTICE = 0.2
 
 
 def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
-    if rules.cold_cost is None:
+    if not (costs := [one.cold_cost for one in rules.everyones if one.cold_cost is not None]):
         return
     expiring = Session.objects.recent().filter(warm_until__range=(now, now + LONGEST_NOTICE))
-    for session in expiring.filter(cold_cost__gte=pico(rules.cold_cost)).iterator():
+    for session in expiring.filter(cold_cost__gte=pico(min(costs))).iterator():
         if _seconds_left(session, rules, now):
             yield SessionStep(session.pk, _judge)
 
@@ -33,7 +33,8 @@ def _seconds_left(session: Session, rules: AlertRules, now: datetime) -> float |
     """None unless the alert is due."""
     if not (session.rests_on_cache and session.warm_until) or session.archived_at:
         return None
-    if rules.cold_cost is None or (session.cold_cost or 0) < pico(rules.cold_cost):
+    least = rules.of(session.user_id).cold_cost
+    if least is None or (session.cold_cost or 0) < pico(least):
         return None
     left = (session.warm_until - now).total_seconds()
     notice = min((session.cache_life or 0) * NOTICE, LONGEST_NOTICE.total_seconds())

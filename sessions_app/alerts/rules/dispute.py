@@ -63,7 +63,9 @@ def _follow(session: Session, alerts: AlertWriter) -> None:
 
 def _is_worth_telling(session: Session, alerts: AlertWriter) -> bool:
     meter = session.meter
-    if not (meter.limit.disputed and alerts.rules.disputed and _is_settled(meter)):
+    if not (
+        meter.limit.disputed and alerts.rules.of(session.user_id).disputed and _is_settled(meter)
+    ):
         return False
     return alerts.is_news(session, meter, meter.read_at or session.updated_at)
 

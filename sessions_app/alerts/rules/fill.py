@@ -41,7 +41,11 @@ def check(changes: Changes, alerts: AlertWriter) -> None:
 
 def _judge(step: MeterStep, alerts: AlertWriter) -> None:
     session, meter, at = step
-    threshold, window, used = alerts.rules.fill_percent, meter.limit.full_at, meter.used
+    threshold, window, used = (
+        alerts.rules.of(session.user_id).fill_percent,
+        meter.limit.full_at,
+        meter.used,
+    )
     if used is None:
         return
     told = _last_told(session, meter, threshold)

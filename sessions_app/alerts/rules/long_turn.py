@@ -53,7 +53,7 @@ def _weigh(session: Session, began: float, ended: float, alerts: AlertWriter) ->
     if session.alarms.get(JUDGED) == ended:
         return
     alerts.note(session, JUDGED, ended)
-    now, least = alerts.now.timestamp(), alerts.rules.long_turn_seconds
+    now, least = alerts.now.timestamp(), alerts.rules.of(session.user_id).long_turn_seconds
     is_imported = not session.heard_directly and now - ended > NEWS_IN_RECORDS.total_seconds()
     # Every source's account of a turn begins before the end that was told.
     was_told = began < session.alarms.get(AlertKind.FINISHED, 0) <= now

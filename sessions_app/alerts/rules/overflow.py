@@ -11,7 +11,7 @@ def check(changes: Changes, alerts: AlertWriter) -> None:
     # An agent may be refused, compact and go on within one transaction.
     steps = [(step.session, step.meter) for step in changes.steps if step.meter.overflow]
     for session, meter in [*steps, *((one, one.meter) for one in changes.sessions)]:
-        if not (overflow := meter.overflow) or not alerts.rules.overflow:
+        if not (overflow := meter.overflow) or not alerts.rules.of(session.user_id).overflow:
             continue
         told = session.alarms.get(AlertKind.OVERFLOW, 0)
         if overflow.since.timestamp() > told and alerts.is_news(session, meter, overflow.at):

@@ -35,7 +35,7 @@ def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
 
 
 def _weigh(gauge: QuotaGauge, alerts: AlertWriter) -> None:
-    window, rules, used = gauge.window, alerts.rules, gauge.used
+    window, rules, used = gauge.window, alerts.rules.of(gauge.quota.user_id), gauge.used
     if used is None:
         return
     resets = f"It resets in {_until(window.resets_at, gauge.now)}."
@@ -67,7 +67,7 @@ def _ended(pk: int, alerts: AlertWriter) -> None:
 
 def _tell_return(gauge: QuotaGauge, why: str, alerts: AlertWriter) -> None:
     quota, gauge.window.awaited = gauge.quota, False
-    if not alerts.rules.quota:
+    if not alerts.rules.of(quota.user_id).quota:
         return
     account = Quota.objects.filter(
         user=quota.user_id, provider=quota.provider, account=quota.account

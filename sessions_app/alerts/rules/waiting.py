@@ -17,9 +17,9 @@ def check(changes: Changes, alerts: AlertWriter) -> None:
 
 
 def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
-    if not rules.waiting_seconds:
+    if not (longest := max(one.waiting_seconds or 0 for one in rules.everyones)):
         return
-    earliest = now - timedelta(seconds=rules.waiting_seconds) - NEWS
+    earliest = now - timedelta(seconds=longest) - NEWS
     waiting = Session.objects.filter(state="waiting", archived_at=None, updated_at__gt=earliest)
     for session in waiting.exclude(alarms__has_key=AlertKind.WAITING).iterator():
         if _is_overdue(session, rules, now):
@@ -35,9 +35,11 @@ def _judge(session: Session, alerts: AlertWriter) -> None:
 
 
 def _is_overdue(session: Session, rules: AlertRules, now: datetime) -> bool:
-    if session.state != "waiting" or session.archived_at or not rules.waiting_seconds:
+    seconds = rules.of(session.user_id).waiting_seconds
+    if session.state != "waiting" or session.archived_at or not seconds:
         return False
-    return (now - _since(session)).total_seconds() >= rules.waiting_seconds
+    patience = timedelta(seconds=seconds)
+    return now - _since(session) >= patience and session.updated_at > now - patience - NEWS
 
 
 def _since(session: Session) -> datetime:

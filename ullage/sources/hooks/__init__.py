@@ -20,3 +20,6 @@ EVENTS: dict[str, tuple[str, ...]] = {
     "codex": _SHARED,
 }
 """For each agent, the hook events on which `ullage hook AGENT` should run."""
+
+GUARDED = ("UserPromptSubmit", "PreToolUse")
+"""Where `ullage guard` can stop either agent."""

@@ -1,0 +1,23 @@
+"""Telling the server's Machines page what runs here."""
+
+from contextlib import suppress
+
+from ullage.client import api_client, home
+from ullage.client.origin import installed_version
+from ullage.sources.agents import STORES
+
+
+def describe() -> None:
+    """An older server, or one that is away, does without."""
+    with suppress(LookupError, OSError, api_client.Unanswered):
+        agents = [
+            store.name
+            for store in STORES
+            if any(folder.expanduser().exists() for folder in store.usual_folders())
+        ]
+        described = {
+            "source": home.default_source(),
+            "version": installed_version(),
+            "agents": agents,
+        }
+        api_client.put(home.configured_server(), "machine", described)
