@@ -33,10 +33,7 @@ class MachineRow:
 
     @property
     def agent_labels(self) -> list[str]:
-        """A machine says `Claude Code` where its sessions say `claude-code`."""
-        labels = sorted(map(agent_label, filter(None, self.agents)), reverse=True)
-        by_name = {one.lower().replace(" ", "-").removesuffix("-cli"): one for one in labels}
-        return sorted(by_name.values(), key=str.lower)
+        return sorted({agent_label(agent) for agent in self.agents if agent})
 
 
 def machines_of(viewer: Viewer, now: datetime) -> list[MachineRow]:

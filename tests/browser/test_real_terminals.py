@@ -48,8 +48,8 @@ def board_says(page):
     return check
 
 
-def set_up(server):
-    result = server.run("setup", "--yes", "--no-service")
+def set_up(server, *options):
+    result = server.run("setup", "--yes", "--no-service", *options)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -215,4 +215,33 @@ def test_codex_on_a_plan_that_runs_out(server, api, machine, model, board_says, 
     codex.enter("Bottle it")
     board_says("out of quota until")
     expect(page.locator(".quota")).to_contain_text("used up until")
+    assert_exact(server, api, model)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_guard_stops_a_tool_and_then_a_prompt(server, api, machine, model, board_says, agent):
+    def touches(name):
+        if agent == "claude":
+            return "Bash", {"command": f"touch {name}"}
+        call = {"cmd": f"touch {name}"}
+        return "exec", f"text(await tools.exec_command({json.dumps(call)}))"
+
+    set_up(server, "--guard")
+    if agent == "claude":
+        terminal = machine.claude("--allowedTools", "Bash")
+    else:
+        terminal = machine.codex("--no-daemon", "--sandbox", "danger-full-access")
+    terminal.enter("Rack the wine")
+    model.answer(10_000, tool=touches("allowed"))
+    eventually((machine.project / "allowed").exists, 60)
+    eventually(lambda: api.spent()[0])
+    api.http.post("/budgets", json={"period": "month", "tokens": 5_000}).raise_for_status()
+    model.answer(11_000, tool=touches("refused"))
+    terminal.shows("Stopped by Ullage")
+    if agent == "codex":  # Its model is told why, and ends the turn itself.
+        model.answer(12_000)
+    board_says("(idle|budget spent)")
+    terminal.enter("Bottle it")
+    terminal.shows("(?s)(blocked by hook|Blocked by hook.*Bottle it|Bottle it.*Blocked by hook)")
+    assert not (machine.project / "refused").exists()
     assert_exact(server, api, model)

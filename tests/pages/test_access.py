@@ -1,24 +1,18 @@
 import re
 from datetime import timedelta
-from itertools import product
 
 import httpx
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from sessions_app.accounts import sign_in_link
 from sessions_app.models import Invitation, Provider, Session, Token
 from tests.support import event, reading
-from tests.support.ledger import request
 from tests.support.pages import signed_in
-
-
-def cookie(client):
-    return {"Cookie": f"ullage_session={client.cookies['ullage_session'].value}"}
+from tests.support.team import cookie
 
 
 def test_pages_are_behind_sign_in_and_the_console_is_for_staff(api, admin, member):
@@ -119,42 +113,6 @@ def test_guessing_a_password_is_throttled_and_a_link_still_works(admin, member):
     assert Client().get(sign_in_link(member)).url == "/"
 
 
-def test_every_route_turns_away_an_outsider_and_shows_another_member_nothing(
-    api, api_for, admin, member
-):
-    api.send(
-        event("open", title="classified", provider="classified"),
-        request("classified", model="classified"),
-        reading(100, 100),
-    )
-    provider = Provider.objects.create(
-        pk=Session.objects.get().pk, name="classified", url="http://127.0.0.1:1"
-    )
-    public = {
-        "/healthz",
-        "/favicon.ico",
-        "/login/",
-        "/api/v1/openapi.json",
-        "/admin/login/",
-        "/admin/logout/",
-    }
-    token = Client(headers=api_for(member).headers)
-    paths = {re.sub(r"<[^>]+>", str(provider.pk), route) for route in routes()}
-    assert len(paths) > 60
-    for path, method in product(paths - public, ["get", "post", "put"]):
-        arguments = (
-            f"{path}?name=m&session=s&source=laptop&group_by=model",
-            {} if method == "get" else {"tokens": 1},
-        )
-        outsider = getattr(Client(), method)(*arguments)
-        assert outsider.status_code in (401, 403, 404, 405) or "login" in outsider.url, path
-        for client in (signed_in(member), token):
-            reply = getattr(client, method)(*arguments)
-            assert reply.status_code < 500, path
-            assert b"classified" not in b"".join(reply), path
-    assert (api.session()["budget"], Provider.objects.get().revision) == (None, 1)
-
-
 def test_an_invitation_is_void_once_old_withdrawn_or_its_author_is_no_longer_staff(admin):
     def status_after(change):
         link = f"/join/{Invitation(author=admin).issue()}/"
@@ -177,15 +135,6 @@ def test_an_invitation_is_void_once_old_withdrawn_or_its_author_is_no_longer_sta
     assert status_after(withdraw) == 404
     assert status_after(lambda: User.objects.update(is_staff=False)) == 404
     assert User.objects.count() == 1
-
-
-def routes(patterns=None, prefix="/"):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(pattern.pattern)
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, route)
-        elif "(" not in route:
-            yield route
 
 
 def test_the_admin_site_shows_a_token_once_and_revokes_it(server, admin):

@@ -69,7 +69,7 @@ def test_a_server_or_token_that_will_not_do_changes_nothing(
         (["--url", server.url, "--token", "wrong"], "refused the token"),
         (["--url", server.url, "--token", "ullage_…"], "copy it again"),
         (["--url", server.url, "--token", api_for(admin, "read").token], "may only read"),
-        (["--url", server.url], "needs a new token"),
+        (["--url", mock_provider({}).url], "needs a new token"),
         (["--token", token], "add --url"),
         (["--url", "localhost:8000", "--token", token], "must start with http"),
         (["--url", "http://[", "--token", token], "not a server's address"),

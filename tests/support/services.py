@@ -1,5 +1,6 @@
-"""Real PostgreSQL and Redis, each in a scratch folder on a loopback port."""
+"""Real PostgreSQL, Redis and an OpenID provider, each in a scratch folder on a loopback port."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support import eventually, free_port, missing, program
+from tests.support import confined, eventually, free_port, missing, program
 
 
 class Service:
@@ -68,3 +69,23 @@ class Redis(Service):
     def is_ready(self):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
             return True
+
+
+class OidcProvider(Service):
+    """npm's `oidc-provider`, from the folder that `NODE_PATH` names."""
+
+    is_ready = Redis.is_ready
+
+    @property
+    def url(self):
+        return f"http://localhost:{self.port}"
+
+    def start(self, callback):
+        modules = Path(os.environ.get("NODE_PATH", ""))
+        if not (modules / "oidc-provider").is_dir():
+            missing("oidc-provider is not installed in NODE_PATH")
+        script = Path(__file__).with_name("oidc_provider.cjs")
+        return self.launch(confined("node"), script, str(self.port), callback, modules)
+
+    def knows(self, **people):
+        (self.folder / "people.json").write_text(json.dumps(people))

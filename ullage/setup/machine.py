@@ -1,5 +1,6 @@
 """Telling the server's Machines page what runs here."""
 
+import re
 from contextlib import suppress
 
 from ullage.client import api_client, home
@@ -11,7 +12,7 @@ def describe() -> None:
     """An older server, or one that is away, does without."""
     with suppress(LookupError, OSError, api_client.Unanswered):
         agents = [
-            store.name
+            _as_sessions_say(store.name)
             for store in STORES
             if any(folder.expanduser().exists() for folder in store.usual_folders())
         ]
@@ -21,3 +22,7 @@ def describe() -> None:
             "agents": agents,
         }
         api_client.put(home.configured_server(), "machine", described)
+
+
+def _as_sessions_say(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])| ", "-", name).lower()
