@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.contrib.auth import BACKEND_SESSION_KEY
@@ -83,7 +84,9 @@ def _membership(one: models.Membership) -> tuple[str, str]:
 def _price(price: models.Price) -> tuple[str, str]:
     named = [price.provider, price.model, price.tier, price.region]
     rates = ((name.replace("_", " "), getattr(price, name)) for name in _RATES)
-    listed = [f"{name} {rate.normalize():f}" for name, rate in rates if rate is not None]
+    listed = [
+        f"{name} {Decimal(str(rate)).normalize():f}" for name, rate in rates if rate is not None
+    ]
     since = [f"since {price.since}"] if price.since else []
     return f"the price of {' '.join(filter(None, named))}", ", ".join([*listed, *since])
 

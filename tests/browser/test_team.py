@@ -16,7 +16,7 @@ window.Notification = class {
 
 def test_an_invited_member_joins_connects_an_agent_and_revokes_its_token(page, server):
     page.get_by_text("admin", exact=True).click()
-    page.get_by_role("link", name="Members and invitations").click()
+    page.get_by_role("link", name="Members and teams").click()
     page.get_by_role("button", name="Create an invitation").click()
     link = page.locator(".reveal pre").inner_text()
     page.context.clear_cookies()

@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import URLResolver, get_resolver
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from dashboard import routing
 from sessions_app import models
@@ -198,7 +198,7 @@ def test_no_socket_shows_what_is_hers(sees, unstarted_server, anna_later, admin,
                 while (message := socket.recv(15)).startswith("<!-- heartbeat"):
                     pass
                 return message
-        except InvalidStatus:
+        except (InvalidStatus, ConnectionClosed):
             return None
 
     assert [path for path in paths if heard(path, {})] == []
@@ -207,7 +207,7 @@ def test_no_socket_shows_what_is_hers(sees, unstarted_server, anna_later, admin,
         headers = cookie(signed_in(visitor(kind, admin)))
         for path in paths:
             assert leaks(heard(path, headers) or "", worked_at) == [], (kind, path)
-        User.objects.filter(username="ben").update(username="gone")
+        User.objects.filter(username="ben").update(username=kind)
 
 
 @pytest.fixture

@@ -53,7 +53,9 @@ def test_removal_ends_tokens_and_sockets_at_once_and_keeps_the_totals(server, ap
         assert exchange(sender, {"seq": 1, "events": [reading(1)]}) == {"ack": 1}
         signed_in(admin).post(f"/members/{anna.pk}/remove/")
         assert hers.http.get("/sessions").status_code == 401
-        assert replies_until_closed(sender) == []
+        assert [one["error"] for one in replies_until_closed(sender)] == [
+            "the token has been revoked"
+        ]
         with pytest.raises(ConnectionClosed, match="4401"):
             list(page)
     assert api.get("/usage", team="web")["total"]["input"] == 700

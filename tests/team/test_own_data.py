@@ -31,7 +31,7 @@ def work(name="s"):
 
 def everything_stored():
     tables = apps.get_app_config("sessions_app").get_models()
-    return str([list(table._base_manager.values()) for table in tables])
+    return str([list(table._base_manager.values_list()) for table in tables])
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_server_that_keeps_spend_erases_all_else_of_a_deleted_session(own, api
     own.send(*work())  # As a watcher would, that reads the file again.
     assert "private" not in everything_stored()
     assert (api.get("/usage"), own.get("/sessions")["items"]) == (before, [])
-    assert "A deleted session" in words_on("/usage/", member)
+    assert "A deleted session" in words_on("/usage/?project=shop", member)
     database.assert_exact()
 
     own.send(request("later", 5))

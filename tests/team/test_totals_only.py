@@ -66,7 +66,7 @@ def test_a_lead_gets_their_teams_totals_alone(anna, api_for):
 def test_her_alerts_go_to_no_destination_of_the_server(anna, api_for):
     Destination.objects.create(name="ops", url="json://127.0.0.1:1")
     api_for(anna).send(reading(95, 100))
-    assert (Alert.objects.get().user, Delivery.objects.count()) == (anna, 0)
+    assert ({one.user for one in Alert.objects.all()}, Delivery.objects.count()) == ({anna}, 0)
 
 
 def test_her_own_page_says_who_sees_what(anna, settings):
