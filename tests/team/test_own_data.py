@@ -55,7 +55,7 @@ def test_a_server_that_keeps_spend_erases_all_else_of_a_deleted_session(own, api
 
     own.send(request("later", 5))
     assert (own.session()["title"], own.session()["archived"], own.spent()) == (
-        None,
+        "private",  # Its sender has named it again since.
         False,
         (3, 755),
     )
