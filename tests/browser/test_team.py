@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from sessions_app.models import Destination
 from tests.support import event, reading
 from tests.support.server import Api
 
@@ -87,10 +88,18 @@ def test_the_browser_notifies_of_new_alerts_once_on_any_page(page, api):
     page.wait_for_function("() => notified.at(-1) == '15 new alerts'")
 
 
+def test_ones_own_destination_shows_its_health_live(page, admin, mock_provider):
+    Destination.objects.create(owner=admin, name="phone", url=f"json://{mock_provider({}).url[7:]}")
+    page.goto("/alerts/?own")
+    page.get_by_role("button", name="Send a test").click()
+    expect(page.locator("#own-destinations")).to_contain_text("failing")
+    expect(page.locator("main")).to_contain_text("allows no personal destinations")
+
+
 def test_a_double_click_sends_a_form_once(page):
     page.goto("/members/")
     sent = page.evaluate("""() => {
-        const form = document.querySelector("main form"), sent = [];
+        const form = document.querySelector("main form[action='/members/']"), sent = [];
         addEventListener("submit", (event) => sent.push(!event.defaultPrevented));
         form.querySelector("button").click();
         form.querySelector("button").click();

@@ -67,6 +67,11 @@ def test_a_busy_port_gives_one_line(fresh):
         ("ULLAGE_PUBLIC_URL", "https://ullage.example.com?x=1"),
         ("ULLAGE_RETENTION_DAYS", "-1"),
         ("ULLAGE_PROBES", "no-kind"),
+        ("ULLAGE_STAFF_SEES", "total"),
+        ("ULLAGE_TIME_ZONE", "Paris"),
+        ("ULLAGE_MEMBER_DESTINATIONS", "ntfys://ntfy.example.com/topic"),
+        ("ULLAGE_OIDC_ISSUER", "http://login.example.com"),
+        ("ULLAGE_OIDC_CLIENT_ID", "ullage"),
         ("ULLAGE_HOME", "/dev/null/ullage"),
     ],
 )

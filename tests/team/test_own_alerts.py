@@ -1,7 +1,9 @@
 import json
+import random
 from datetime import UTC, datetime, time, timedelta
 
 import pytest
+from apprise import Apprise
 
 from sessions_app.alerts import allowed_destinations
 from sessions_app.alerts.delivery import claim
@@ -80,6 +82,22 @@ def test_a_listed_service_or_host_is_allowed(settings, url):
 def test_any_other_is_refused_without_being_contacted(settings, url):
     settings.ULLAGE_MEMBER_DESTINATIONS = ALLOWED
     assert allowed_destinations.refusal(url)
+
+
+def test_no_edit_of_an_allowed_url_leads_to_another_host(settings):
+    settings.ULLAGE_MEMBER_DESTINATIONS = ["ntfys://ntfy.example.com"]
+    luck, passed = random.Random(1), 0
+    pieces = [*"@/?#:,;&=%[]\\ \0é.", "other.invalid", "json://", "%40", "%2F", "?to=", ":80"]
+    for _ in range(1_000):
+        url = "ntfys://anna:secret@ntfy.example.com/topic?priority=high"
+        for _ in range(luck.randint(1, 3)):
+            at = luck.randrange(len(url))
+            url = url[:at] + luck.choice(pieces) + url[at + luck.randint(0, 2) :]
+        if allowed_destinations.refusal(url) is None:
+            reached = [(one.host, one.port) for one in Apprise(url)]
+            assert reached == [("ntfy.example.com", None)], url
+            passed += 1
+    assert passed > 50
 
 
 def test_a_destination_gets_its_owners_alerts_and_leads_nowhere_else(
