@@ -47,6 +47,7 @@ def listen() -> None:
         # Before, since what describes a row may be deleted along with it.
         pre_delete.connect(_deleting, model)
     post_delete.connect(_user_deleted, User)
+    post_save.connect(_invited, models.Invitation)
     pre_delete.connect(_deleting_token, models.Token)
     for link in (User.groups, User.user_permissions):
         m2m_changed.connect(_rights_changed, link.through)
@@ -98,6 +99,7 @@ def _override(one: models.Override) -> tuple[str, str]:
 _DESCRIBED: dict[type[Model], tuple[AuditKind, Callable[[Any], tuple[str, str]]]] = {
     User: (AuditKind.ROLE, _user),
     models.Membership: (AuditKind.ROLE, _membership),
+    models.Team: (AuditKind.ROLE, lambda team: ("a team", team.name)),
     models.Price: (AuditKind.PRICE, _price),
     models.PriceTable: (AuditKind.PRICE, lambda table: ("a table of prices", table.source)),
     models.Override: (AuditKind.OVERRIDE, _override),
@@ -147,6 +149,12 @@ def _deleting(sender: type[Model], instance: Model, **_: Any) -> None:
 
 def _user_deleted(instance: User, **_: Any) -> None:
     record(AuditKind.ROLE, f"Finished deleting {instance}")
+
+
+def _invited(instance: models.Invitation, created: bool, raw: bool, **_: Any) -> None:
+    if created and not raw:
+        role = "staff" if instance.as_staff else "a member"
+        record(AuditKind.ROLE, f"Invited {instance.note or 'someone'} as {role}")
 
 
 def _deleting_token(instance: models.Token, **_: Any) -> None:

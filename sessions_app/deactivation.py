@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session as BrowserSession
 from django.utils import timezone
 
-from sessions_app.models import Invitation, JoinRequest, Token
+from sessions_app.models import Delivery, Invitation, JoinRequest, Token
 
 
 def before_saving_user(
@@ -24,6 +24,8 @@ def before_saving_user(
     if stored.is_active != instance.is_active:
         Token.objects.filter(user=stored).revoke()
         JoinRequest.objects.filter(user=stored).delete()
+        waiting = Delivery.objects.filter(destination__owner=stored).exclude(due_at=None)
+        waiting.update(due_at=None, error="Its owner was removed.")
         _sign_out_everywhere(stored)
         # A sign-in link is signed with this time, so any change to it voids them all.
         last = stored.last_login

@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from sessions_app.db.locks import lock_writes
-from sessions_app.models import Delivery, Membership, Team
+from sessions_app.models import Membership, Team
 
 
 def change(actor: User, member: User, *, is_staff: bool, places: Mapping[Team, str]) -> None:
@@ -36,8 +36,6 @@ def set_active(actor: User, member: User, is_active: bool) -> None:
         _check_may_change(actor, member)
         member.is_active = is_active
         member.save(update_fields=["is_active"])
-        waiting = Delivery.objects.filter(destination__owner=member).exclude(due_at=None)
-        waiting.update(due_at=None, error="Its owner was removed.")
 
 
 def _check_may_change(actor: User, member: User) -> None:

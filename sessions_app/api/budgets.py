@@ -42,11 +42,18 @@ def may_continue(
     """For one of the token's user's sessions. `project` serves for one that is not known yet."""
     token = token_of(request)
     found = Session.objects.filter(user=token.user).known_as(source or token.name, session)
-    project = (found.project if found else "") or project
+    project = _project_of(found) or project
     reason = budgets.reason_to_stop(found) or period_budgets.reason_to_stop(
         token.user_id, project, timezone.now()
     )
     return Decision(stop=reason is not None, reason=reason)
+
+
+def _project_of(session: Session | None) -> str:
+    """A subagent that names none stops with the session above it."""
+    while session and not session.project:
+        session = session.parent
+    return session.project if session else ""
 
 
 @router.put("/sessions/{id}/budget", auth=auth.MANAGE, response=BudgetOut | None)

@@ -20,6 +20,7 @@ from sessions_app.ledger.analysis import analysis_of
 from sessions_app.ledger.caching import Miss
 from sessions_app.ledger.composition import Timeline
 from sessions_app.ledger.report import Slice
+from sessions_app.models.viewer import TotalsOnly
 from ullage.events import Identifier
 
 LARGEST_LISTED = 20
@@ -167,5 +168,7 @@ def waste(request: HttpRequest, query: Query[PeriodQuery]) -> WasteOut:
 
 def _caught_up(request: HttpRequest, query: PeriodQuery) -> tuple[Slice, int]:
     viewer = auth.viewer_of(request)
+    if query.user and viewer.gets_only_totals(query.user):
+        raise TotalsOnly("Other people's tools and cache misses are not shown on this server.")
     pending = analysing.catch_up(viewer.visible)
     return Slice(viewer, query.since, query.until, query.labels), pending

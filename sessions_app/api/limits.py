@@ -110,7 +110,7 @@ class ProviderOut(BaseModel):
             key_env=provider.key_env or None,
             error=report.error or None,
             checked_at=report.checked_at,
-            answered_at=report.status.answered_at if report.status else None,
+            answered_at=report.answered_at,
         )
 
 

@@ -131,7 +131,7 @@ def _quotas(viewer: Viewer) -> Iterator[Metric]:
 
 
 def _health(viewer: Viewer) -> Iterator[Metric]:
-    reports = [report for report in provider_reports() if report.contacted]
+    reports = [report for report in provider_reports(viewer=viewer) if report.contacted]
     answering = {r.provider.name: float(not r.error) for r in reports if not r.is_stale}
     yield _gauge("provider_up", "Whether it answered its last check.", "provider", answering)
     checked = {r.provider.name: r.checked_at.timestamp() for r in reports if r.checked_at}

@@ -30,6 +30,9 @@ _OWNED: dict[Any, str] = {
     **dict.fromkeys(
         (models.Token, models.Machine, models.Watcher, models.Identity, models.Membership), "user"
     ),
+    **dict.fromkeys((models.Trace, models.DeletedSession), "user"),
+    models.WindowEvidence: "session__user",
+    models.Rejection: "token__user",
     models.Destination: "owner",
     models.AuditEntry: "owner_id",
 }

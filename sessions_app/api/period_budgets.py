@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Router, Schema
 from ninja.errors import HttpError
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from sessions_app.api import auth
 from sessions_app.api.schemas import exact
@@ -24,14 +24,23 @@ from ullage.wire import MAX_COST
 router = Router(tags=["budgets"])
 
 
+def _not_blank(name: str) -> str:
+    if not name.strip():
+        raise ValueError("is empty; leave it out to cover everyone")
+    return name
+
+
+Named = Annotated[Name, AfterValidator(_not_blank)]
+
+
 class PeriodCaps(Schema):
-    # A misspelt `user` would otherwise make it the whole server's.
+    # A misspelt or empty `user` would otherwise make it the whole server's.
     model_config = ConfigDict(extra="forbid")
 
     period: Literal["day", "week", "month"]
-    user: Name | None = None
-    team: Name | None = None
-    project: Name | None = None
+    user: Named | None = None
+    team: Named | None = None
+    project: Named | None = None
     tokens: Annotated[int, Field(strict=True, ge=0, le=10**15)] | None = None
     cost: Annotated[Decimal, Field(ge=0, lt=MAX_COST, decimal_places=6)] | None = None
     zone: Name | None = None

@@ -77,7 +77,7 @@ def edit_session(request: HttpRequest, id: str, edits: Edits) -> SessionOut:
 @router.delete("/sessions/{id}", auth=auth.MANAGE, response={204: None})
 def delete_session(request: HttpRequest, id: str) -> HttpResponse:
     """With its subagents. Their usage leaves the reports: see `/deletions` for a large one."""
-    housekeeping.delete(find_managed(request, id).pk)
+    housekeeping.delete_as(auth.viewer_of(request), find_managed(request, id))
     return HttpResponse(status=204)
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from sessions_app.core import currencies
 from sessions_app.core.accounts import USD
-from sessions_app.ledger.family import Subagents
+from sessions_app.ledger.family import Subagents, below
 from sessions_app.models import Budget, Charge, Session
 
 AGENTS_UNITS = ("credits",)
@@ -105,3 +105,12 @@ def reason_to_stop(session: Session | None) -> str | None:
             return found.reason
         session = session.parent
     return None
+
+
+def is_capped_by_staff(session: Session) -> bool:
+    """Whether deleting it would remove such a budget, or give spend back to one."""
+    family = below({session.pk})
+    while session.parent:
+        session = session.parent
+        family.add(session.pk)
+    return Budget.objects.filter(session__in=family, by_staff=True).exists()

@@ -62,6 +62,10 @@ class Spent:
         return max((int(one.share(self.line) * 100) for one in self.measures), default=0)
 
     @property
+    def is_floor(self) -> bool:
+        return any(one.is_floor(self.line) for one in self.measures)
+
+    @property
     def reason(self) -> str | None:
         """Why to stop. Whoever it covers may read it, so it does not say what others used."""
         if self.percent < 100:
@@ -76,10 +80,11 @@ class Spent:
     def renews(self) -> str:
         return f"{date_format(self.period.last + timedelta(days=1), 'j M')} ({self.budget.zone})"
 
-    @property
-    def sentence(self) -> str:
+    def sentence(self, *, is_over: bool) -> str:
         one = self.measures[0]
         used = "At least " * one.is_floor(self.line) + one.text(one.of(self.line))
+        if is_over:
+            return f"{used} of {one.text(one.cap)} used, before it started afresh on {self.renews}."
         return f"{used} of {one.text(one.cap)} used. It starts afresh on {self.renews}."
 
     @property

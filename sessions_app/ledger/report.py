@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from operator import itemgetter
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
 from sessions_app.core.ledger import Counts, dollars
+from sessions_app.core.periods import Period
 from sessions_app.db.folding import fold
 from sessions_app.ledger.days import day_number
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
@@ -118,8 +119,8 @@ class Slice:
         fixed, own = server_zone(), "For your own usage in full, choose yourself as the user."
         if private := [name for name in PRIVATE_LABELS if name in (*columns, *self._labels)]:
             raise TotalsOnly(f"Other people's usage is not shown by {private[0]}. {own}")
-        bounds = (at.astimezone(fixed) for at in (self._since, self._until) if at)
-        if any(at.time() != time() for at in bounds) or (
+        bounds = (at.astimezone(UTC) for at in (self._since, self._until) if at)
+        if any(at != Period.around(at, "day", fixed).start for at in bounds) or (
             "day" in columns and str(zone) != fixed.key
         ):
             raise TotalsOnly(f"Other people's usage is shown by whole days in {fixed}. {own}")

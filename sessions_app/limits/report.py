@@ -75,6 +75,8 @@ class ProviderReport:
     survey: Survey | None
     models: dict[str, ModelReport] = field(default_factory=dict)
     status: ProviderStatus | None = None
+    hides_times: bool = False
+    """A probe that a session causes counts as a check, so they tell when someone was at work."""
     _by_key: dict[str, ModelReport] = field(default_factory=dict, init=False)
 
     def model(self, name: str) -> ModelReport:
@@ -117,11 +119,15 @@ class ProviderReport:
 
     @property
     def checked_at(self) -> datetime | None:
-        return self.status.checked_at if self.status else None
+        return self.status.checked_at if self.status and not self.hides_times else None
+
+    @property
+    def answered_at(self) -> datetime | None:
+        return self.status.answered_at if self.status and not self.hides_times else None
 
     @property
     def contacted(self) -> bool:
-        return self.checked_at is not None
+        return bool(self.status and self.status.checked_at)
 
     @property
     def is_listed(self) -> bool:
@@ -129,7 +135,8 @@ class ProviderReport:
 
     @property
     def is_stale(self) -> bool:
-        return self.checked_at is not None and self.checked_at < timezone.now() - STALE_AFTER
+        checked_at = self.status.checked_at if self.status else None
+        return checked_at is not None and checked_at < timezone.now() - STALE_AFTER
 
 
 def provider_reports(only: int | None = None, viewer: Viewer = STAFF) -> list[ProviderReport]:
@@ -138,7 +145,9 @@ def provider_reports(only: int | None = None, viewer: Viewer = STAFF) -> list[Pr
     surveys = {s.provider_id: s for s in Survey.objects.filter(provider__in=providers)}
     statuses = {s.provider_id: s for s in ProviderStatus.objects.filter(provider__in=providers)}
     reports = {
-        p.pk: ProviderReport(p, surveys.get(p.pk), status=statuses.get(p.pk))
+        p.pk: ProviderReport(
+            p, surveys.get(p.pk), status=statuses.get(p.pk), hides_times=viewer.totals_only
+        )
         for p in providers.prefetch_related("overrides__author")
     }
 
@@ -194,7 +203,7 @@ def unregistered_names(
 
 def _hide_activity(entry: LimitEntry) -> None:
     """Sessions cause the probes and the hits, so those would tell when someone was at work."""
-    entry.probed_at = entry.served_at = entry.claimed_at = None
+    entry.probed_at = entry.served_at = entry.claimed_at = entry.latency_ms = None
     entry.hits = 0
 
 

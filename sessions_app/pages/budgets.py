@@ -55,10 +55,14 @@ class PeriodBudgetForm(forms.ModelForm[PeriodBudget]):
             return given
         if given["tokens"] is None and given["cost"] is None:
             raise forms.ValidationError("Give a cap in cost, in tokens, or in both.")
+        if given["project"] and self._viewer.totals_only:
+            raise forms.ValidationError(
+                "Staff see only totals on this server, so a budget names no project."
+            )
         if not PeriodBudget(**given).shows_figures_to(self._viewer):
             raise forms.ValidationError(
                 f"Staff see only totals on this server, so a budget for other people "
-                f"names no project and goes by {server_zone()}."
+                f"goes by {server_zone()}."
             )
         return given
 

@@ -105,7 +105,8 @@ def archive(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     found = _managed(request, pk)
-    rest = "" if housekeeping.delete(pk) else " Its usage is leaving the reports."
+    is_gone = housekeeping.delete_as(Viewer.of(request.user), found)
+    rest = "" if is_gone else " Its usage is leaving the reports."
     rest = " Its spend stays in the totals." if erasing.keeps_spend() else rest
     messages.success(request, f"Deleted {found}.{rest}")
     return redirect("board")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sessions_app.models import DeletedSession, Session
 from sessions_app.models.session_set import SessionKey
-from sessions_app.writing import clock, relations
+from sessions_app.writing import clock, erasing, relations
 from sessions_app.writing.deleted_sessions import (
     DeletedSessions,
     Timed,
@@ -58,9 +58,24 @@ class Admission:
             deleted_at := self._deleted_with_parent(event, at, submission)
         ):
             self.deleted.add(session, deleted_at)
+            if erasing.keeps_spend():
+                session.erased_at = session.archived_at = deleted_at
+                self._sessions.touch(session)
+                return None
             self._sessions.delete([session.id])
             return self.admit(event, at, submission)
         return session, []
+
+    def kept_for_spend(self, event: Event, at: datetime, submission: Submission) -> Session | None:
+        """For an event that was not admitted: the erased session towards which it still counts."""
+        if (session := self._sessions.in_hand(submission.key(event.session))) is None:
+            return None
+        if not (session.erased_at or erasing.keeps_spend()):
+            return None
+        is_from_before = was_deleted(event, at, session.erased_at or session.deleted_until)
+        is_new_subagent = event.type == "open" and session.id in self._sessions.unused
+        counts = is_new_subagent or erasing.bears_on_spend(event, is_from_before=is_from_before)
+        return session if counts else None
 
     def _deleted_with_parent(
         self, event: Event, at: datetime, submission: Submission

@@ -9,6 +9,7 @@ from sessions_app.core.meter import Meter
 from sessions_app.ledger.writer import LedgerWriter
 from sessions_app.models import Session
 from sessions_app.models.session_set import SessionKey
+from sessions_app.writing import erasing
 from sessions_app.writing.admission import Admission
 from sessions_app.writing.changes import MeterStep
 from sessions_app.writing.handlers import HANDLERS
@@ -105,6 +106,10 @@ class EventApplier:
 
     def _admit(self, submission: Submission, event: Event, at: datetime) -> Session | None:
         if (admitted := self._admission.admit(event, at, submission)) is None:
+            if erased := self._admission.kept_for_spend(event, at, submission):
+                with suppress(InvalidEvent):
+                    self._apply(submission, erased, erasing.stripped(event), at)
+                self._work.sessions.unused.discard(erased.id)
             return None
         session, set_aside = admitted
         for earlier in set_aside:

@@ -16,10 +16,11 @@ from django.db.models.functions import Cast
 from sessions_app import models
 from sessions_app.db.errors import Unavailable
 from sessions_app.db.locks import lock_writes
-from sessions_app.ledger import removal, tallies
+from sessions_app.ledger import budgets, removal, tallies
 from sessions_app.ledger.family import Subagents, below, namesakes, relatives_of
 from sessions_app.ledger.writer import LedgerWriter
-from sessions_app.models import Deletion, Session
+from sessions_app.models import AuditKind, Deletion, Session
+from sessions_app.models.audit_log import acting_as, record
 from sessions_app.writing import deleted_sessions, erasing
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
@@ -67,6 +68,7 @@ def delete_user(user: User) -> None:
     with transaction.atomic():
         lock_writes([user.pk])
         User.objects.filter(pk=user.pk).update(is_active=False)
+        record(AuditKind.ROLE, f"Deleted {user}")
         begun, _ = Deletion.objects.get_or_create(user=user, whole_user=True)
         transaction.on_commit(partial(_count_and_finish_if_small, begun))
 
@@ -130,7 +132,8 @@ def _advance(deletion: Deletion, work: UnitOfWork) -> int:
         deletion.save(update_fields=["removed", "erasing"])
     elif deletion.whole_user:
         work.changes.alerts = True
-        deletion.user.delete()
+        with acting_as("Ullage"):
+            deletion.user.delete()
     else:
         tallies.delete_empty(models.Tally.objects.filter(user=deletion.user_id))
         work.changes.alerts |= deletion.all_through is not None
@@ -146,7 +149,9 @@ def _next_session(of_all: Deletion, work: UnitOfWork) -> int:
     left = Session.objects.filter(user=of_all.user_id, erased_at=None, pk__lte=of_all.all_through)
     # Those with no parent first, as each takes its subagents along.
     if session := left.filter(parent=None).first() or left.first():
-        _hide(session.pk, 0, work)
+        # A member may always delete their data, but not lift a budget that way.
+        is_capped = not session.user.is_staff and budgets.is_capped_by_staff(session)
+        (erasing.hide_session if is_capped else _hide)(session.pk, 0, work)
     return int(session is not None)
 
 

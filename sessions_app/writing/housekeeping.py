@@ -6,11 +6,12 @@ from functools import partial
 
 from django.core.exceptions import PermissionDenied
 
+from sessions_app.ledger import budgets
 from sessions_app.models import AlertKind, AuditKind, Budget, Session
 from sessions_app.models.audit_log import record
 from sessions_app.models.period_budgets import caps_text
 from sessions_app.models.viewer import Viewer
-from sessions_app.writing import archiving, deletion
+from sessions_app.writing import archiving, deletion, erasing
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
@@ -65,6 +66,15 @@ def delete(pk: int) -> bool:
     It is hidden at once. False if it is so large that the server is still removing its rows.
     """
     return deletion.delete_session(pk)
+
+
+def delete_as(viewer: Viewer, found: Session) -> bool:
+    """Raises `PermissionDenied` for a member who would lift a budget that staff have set."""
+    if not (viewer.may_administer or erasing.keeps_spend()) and budgets.is_capped_by_staff(found):
+        raise PermissionDenied(
+            "It counts towards a budget that staff have set. You can archive it."
+        )
+    return delete(found.pk)
 
 
 def _replace_budget(

@@ -1,9 +1,22 @@
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
-from sessions_app.models import AuditEntry, Membership, Override, Price, Provider, Session, Team
+from sessions_app.models import (
+    Alert,
+    AuditEntry,
+    Delivery,
+    Destination,
+    Membership,
+    Override,
+    Price,
+    Provider,
+    Session,
+    Team,
+)
 from tests.support import event, reading
 from tests.support.ledger import request
 from tests.support.pages import signed_in, words_on
@@ -122,3 +135,21 @@ def test_the_audit_log_has_sign_ins_tokens_prices_overrides_and_budgets(api, adm
         True,
         False,
     )
+
+
+def test_the_log_names_who_deleted_a_user_added_a_team_or_invited_staff(admin, member):
+    browser = signed_in(admin)
+    browser.post("/members/", {"note": "Dora", "as_staff": "on"})
+    browser.post(reverse("team-add"), {"name": "web"})
+    browser.post(f"/admin/auth/user/{member.pk}/delete/", {"post": "yes"})
+    done = [text for actor, text in logged("role") if actor == "admin"]
+    assert done == ["Invited Dora as staff", "Set a team: web", "Deleted member"]
+
+
+def test_deactivating_someone_drops_the_alerts_that_were_held_for_them(member):
+    phone = Destination.objects.create(owner=member, name="phone", url="json://127.0.0.1:1")
+    alert = Alert.objects.create(at=timezone.now(), kind="budget", user=member)
+    Delivery.objects.create(alert=alert, destination=phone, due_at=timezone.now())
+    member.is_active = False
+    member.save()
+    assert Delivery.objects.get().due_at is None

@@ -10,6 +10,7 @@ from sessions_app.writing import deletion
 from tests.support import database, event, eventually, reading
 from tests.support.ledger import request
 from tests.support.pages import signed_in, words_on
+from tests.support.team import person
 
 EARLIER = (timezone.now() - timedelta(hours=1)).isoformat()
 
@@ -17,12 +18,15 @@ EARLIER = (timezone.now() - timedelta(hours=1)).isoformat()
 def work(name="s"):
     items = [{"category": "tool_results", "size": 9, "tool": "private", "file": "private"}]
     named = {"title": "private", "branch": "private", "metadata": {"a": "private"}}
+    named["account"] = "private"
     cost = {"amount": "2", "currency": "EUR"}
     events = [
         event("open", name, id="open", project="shop", **named),
         request(f"{name}-1", 700, name, items=items),
         reading(700, 1000, name, cost=cost),
         event("state", name, state="waiting", reason="permission", tool="private"),
+        event("limit", name, served=4096, host="private"),
+        event("signal", name, signal="ask", reason="permission", tool="private"),
         event("open", f"{name}-sub", id="open", parent=name, title="private"),
         request(f"{name}-2", 50, f"{name}-sub"),
     ]
@@ -125,3 +129,49 @@ def test_the_export_has_all_of_ones_own_and_no_secret(own, api, member):
     assert [row["data"]["title"] for row in rows if row.get("type") == "open"] == ["private"] * 2
     assert ("theirs" in text, member.tokens.get().digest in text) == (False, False)
     assert "Files' names, with --paths private" in words_on("/me/", member)
+
+
+LATE = {"at": (timezone.now() - timedelta(minutes=5)).isoformat()}
+ITEMS = [{"category": "tool_results", "size": 9, "tool": "private"}]
+COUNTER = {
+    "secondhand": True,
+    "since": EARLIER,
+    "totals": {"requests": 5, "input": 900, "output": 9},
+}
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "goes_on"),
+    [
+        ([request("late", 5_000, items=ITEMS, **LATE)], False),
+        ([request("s-1", 700, output=900, at=EARLIER)], False),
+        ([event("cost_update", cost={"amount": "5", "currency": "EUR"})], False),
+        ([event("aggregate", **COUNTER)], False),
+        ([event("state", state="idle", usage={"input": 2_000, "output": 9}, **LATE)], False),
+        (
+            [
+                event("open", "new", parent="s", title="private", **LATE),
+                request("of-new", 40, "new", **LATE),
+            ],
+            False,
+        ),
+        ([request("next", 1), request("late", 5_000, items=ITEMS, **LATE)], True),
+    ],
+    ids=["request", "final counts", "cost", "counter", "turn", "subagent", "once it has gone on"],
+)
+def test_kept_spend_includes_what_arrives_late(api_for, settings, afterwards, goes_on):
+    settings.ULLAGE_DELETED_SPEND = "keep"
+    control, own = api_for(person("control")), api_for(person("anna"))
+    control.send(*work())
+    unchanged = control.get("/usage")
+    control.send(*afterwards)
+    expected = control.get("/usage")
+    control.http.delete(f"/sessions/{control.session()['id']}")
+
+    own.send(*work())
+    own.http.delete(f"/sessions/{own.session()['id']}")
+    own.send(*afterwards)
+    assert unchanged != expected == own.get("/usage")
+    assert len(own.get("/sessions")["items"]) == goes_on
+    assert "private" not in everything_stored()
+    database.assert_exact()

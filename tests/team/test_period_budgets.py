@@ -140,7 +140,43 @@ def test_with_totals_only_others_hear_of_a_persons_budget_after_midnight(db, set
     sweep(NOON)
     assert told() == [("anna", "spent")]
     sweep(NOON + timedelta(hours=12))
-    assert told() == [("anna", "spent"), ("", "spent")]
+    assert told() == [("anna", "spent"), ("", "The daily budget for anna was spent")]
+    assert Alert.objects.latest("pk").text.endswith("before it started afresh on 17 Jun (UTC).")
+
+
+def test_with_totals_only_a_new_budget_says_nothing_of_the_day_before(db, settings):
+    settings.ULLAGE_STAFF_SEES = "totals"
+    use(Ledger(anna := person("anna")), "r", 500)
+    PeriodBudget.objects.create(user=anna, period="day", zone="UTC", tokens=100)
+    sweep(NOON + timedelta(days=1))
+    assert told() == []
+
+
+@pytest.mark.parametrize("scope", [{"user": ""}, {"team": ""}, {"project": " "}])
+def test_an_empty_name_does_not_make_it_the_whole_servers(api, scope):
+    reply = api.http.post("/budgets", json={"period": "day", "tokens": 1, **scope})
+    assert (reply.status_code, "is empty" in reply.text) == (422, True)
+
+
+def test_a_subagent_that_names_no_project_stops_with_its_parent(api):
+    api.http.post("/budgets", json={"period": "month", "project": "shop", "tokens": 1})
+    api.send(event("open", project="shop"), request("r", 9), event("open", "sub", parent="s"))
+    assert api.get("/budget", session="sub", source="laptop")["stop"]
+
+
+def test_a_member_cannot_delete_their_way_out_of_a_sessions_budget(api, api_for, member):
+    own = api_for(member)
+    own.send(event("open", title="mine"), event("open", "sub", parent="s"), request("r", 9, "sub"))
+    api.http.put(f"/sessions/{own.session()['id']}/budget", json={"tokens": 5})
+    for name in ("s", "sub"):
+        path = f"/sessions/{own.session(name)['id']}"
+        assert own.http.delete(path).status_code == 403
+        assert signed_in(member).post(f"{path}/delete/").status_code == 403
+    signed_in(member).post("/me/delete/", {"name": "member"})
+    assert own.get("/sessions")["items"] == []
+    own.send(request("later", 1))
+    assert own.get("/budget", session="s", source="laptop")["stop"]
+    assert api.http.delete(f"/sessions/{own.session()['id']}").status_code == 204
 
 
 def test_with_totals_only_a_projects_budget_is_refused_and_an_old_one_shows_no_figure(
@@ -150,7 +186,8 @@ def test_with_totals_only_a_projects_budget_is_refused_and_an_old_one_shows_no_f
     body = {"period": "day", "project": "shop", "tokens": 1}
     api.http.post("/budgets", json=body).raise_for_status()
     settings.ULLAGE_STAFF_SEES = "totals"
-    assert api.http.post("/budgets", json=body).status_code == 422
+    for whose in ({}, {"user": "admin"}):
+        assert api.http.post("/budgets", json=body | whose).status_code == 422
     assert api.get("/budgets")["items"][0]["spent"] is None
     assert "4,321" not in words_on("/budgets/", admin)
     assert api_for(member).get("/budget", session="s", source="laptop")["stop"]

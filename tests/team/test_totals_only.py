@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sessions_app.models import Alert, Delivery, Destination
-from tests.support import event, reading
+from sessions_app.models import Alert, Delivery, Destination, Provider, ProviderStatus
+from tests.support import event, eventually, reading
 from tests.support.ledger import request
 from tests.support.pages import signed_in, words_on
 from tests.support.team import person
@@ -85,3 +85,28 @@ def test_a_superuser_cannot_become_her_through_the_admin_site(anna, admin):
     client.post(f"/admin/auth/user/{anna.pk}/password/", fields | {"usable_password": "true"})
     anna.refresh_from_db()
     assert (anna.tokens.filter(name="x").exists(), anna.has_usable_password()) == (False, False)
+
+
+def test_a_day_that_has_no_midnight_is_a_whole_day(anna, api, settings):
+    settings.ULLAGE_TIME_ZONE = "America/Santiago"
+    replies = [api.http.get(f"/usage?since=2026-09-06T0{hour}:00:00Z") for hour in (4, 5)]
+    assert [reply.status_code for reply in replies] == [200, 403]
+
+
+def test_her_tools_are_refused_rather_than_shown_as_none(anna, api):
+    replies = [api.http.get(f"/usage/tools?user={name}") for name in ("anna", "admin")]
+    assert [reply.status_code for reply in replies] == [403, 200]
+
+
+@pytest.mark.parametrize("sees", ["all", "totals"])
+def test_the_time_of_a_providers_check_is_hidden_since_sessions_move_it(api, admin, settings, sees):
+    settings.ULLAGE_STAFF_SEES = sees
+    Provider.objects.create(name="p", url="http://127.0.0.1:1", kind="vllm")
+    eventually(ProviderStatus.objects.exclude(checked_at=None).exists)
+    (listed,), metrics = api.get("/limits")["providers"], signed_in(admin).get("/metrics").text
+    shown = {
+        bool(listed["checked_at"] or listed["answered_at"]),
+        "ullage_provider_checked_timestamp_seconds{" in metrics,
+        "failing checked" in words_on("/providers/", admin),
+    }
+    assert (shown, "ullage_provider_up{" in metrics) == ({sees == "all"}, True)

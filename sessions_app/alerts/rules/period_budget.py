@@ -26,7 +26,9 @@ def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
         if budget.user_id and staff_see_only_totals():
             # As of the last midnight, or the alert would tell at what time that person works.
             today = Period.around(now, "day", server_zone()).start
-            views[OVERSEERS] = spent_of(budget, today, looking_back=True)
+            views[OVERSEERS] = past = spent_of(budget, today, looking_back=True)
+            if past.period != spent.period and budget.told.get(COVERED, [""])[0] != _mark(past)[0]:
+                del views[OVERSEERS]  # That period ended before this cap was set.
         for audience, seen in views.items():
             if _is_news(budget, audience, seen):
                 yield partial(_tell, audience, seen)
@@ -55,8 +57,10 @@ def _tell(audience: str, spent: Spent, alerts: AlertWriter) -> None:
     if audience == BOARD:
         alerts.refresh_boards(_covered(judged).values_list("pk", flat=True))
         return
-    what = "is spent" if spent.reason else f"is {_mark(spent)[1]}% spent"
-    words = {"title": f"{capfirst(str(judged))} {what}", "text": spent.sentence}
+    is_over = spent.period.end <= alerts.now
+    what = "spent" if spent.reason else f"{_mark(spent)[1]}% spent"
+    title = f"{capfirst(str(judged))} {'was' if is_over else 'is'} {what}"
+    words = {"title": title, "text": spent.sentence(is_over=is_over)}
     alert = partial(Alert, at=alerts.now, kind=AlertKind.BUDGET, **words)
     if audience == OVERSEERS and judged.tells_too_much:
         return
