@@ -105,6 +105,8 @@ def test_no_page_has_a_serious_fault_light_or_dark_empty_or_full_wide_or_on_a_ph
     fill_with_every_kind_of_session(api)
     visit(*lists, f"/sessions/{api.session()['id']}/", "/usage/?project=shop", "/password/")
     visit(provider, f"{provider}model/?name=a", "/providers/add/", "/members/")
+    api.http.post("/budgets", json={"period": "month", "tokens": 10**7}).raise_for_status()
+    visit("/budgets/", "/machines/", "/machines/approve/", "/audit/", "/me/", "/alerts/?own")
     visit("/admin/", "/admin/sessions_app/price/add/", "/admin/auth/user/")
     page.goto("/members/")
     page.get_by_role("button", name="Create an invitation").click()

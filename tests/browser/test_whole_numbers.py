@@ -68,7 +68,9 @@ def test_no_number_is_cut_on_any_page_at_any_width(page, api, api_for, register)
     provider = register(a=100_000_000).row.pk
     fill_with_large_figures(api, api_for)
     paths = ["/", *(f"/sessions/{api.session(name)['id']}/" for name in ("s", "abroad"))]
-    paths += ["/usage/?user=admin", "/prices/", "/alerts/", "/providers/"]
+    paths += ["/usage/?user=admin", "/prices/", "/alerts/", "/providers/", "/budgets/"]
+    caps = {"period": "month", "tokens": 10**12, "cost": "123456.78"}
+    api.http.post("/budgets", json=caps).raise_for_status()
     paths += [f"/providers/{provider}/", f"/providers/{provider}/model/?name=a"]
     found = {}
     for path in paths:

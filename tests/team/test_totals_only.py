@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sessions_app.models import Alert, Delivery, Destination, Provider, ProviderStatus
-from tests.support import event, eventually, reading
+from tests.support import event, reading
 from tests.support.ledger import request
 from tests.support.pages import signed_in, words_on
 from tests.support.team import person
@@ -102,11 +102,11 @@ def test_her_tools_are_refused_rather_than_shown_as_none(anna, api):
 def test_the_time_of_a_providers_check_is_hidden_since_sessions_move_it(api, admin, settings, sees):
     settings.ULLAGE_STAFF_SEES = sees
     Provider.objects.create(name="p", url="http://127.0.0.1:1", kind="vllm")
-    eventually(ProviderStatus.objects.exclude(checked_at=None).exists)
+    ProviderStatus.objects.update(checked_at=datetime.now(UTC), answered_at=datetime.now(UTC))
     (listed,), metrics = api.get("/limits")["providers"], signed_in(admin).get("/metrics").text
     shown = {
         bool(listed["checked_at"] or listed["answered_at"]),
         "ullage_provider_checked_timestamp_seconds{" in metrics,
-        "failing checked" in words_on("/providers/", admin),
+        "answering checked" in words_on("/providers/", admin),
     }
     assert (shown, "ullage_provider_up{" in metrics) == ({sees == "all"}, True)
