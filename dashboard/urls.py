@@ -109,5 +109,6 @@ urlpatterns = [
     path("v1/metrics", otlp.metrics),
     path("api/v1/", api_urls),
     path("admin/password_change/", RedirectView.as_view(pattern_name="password")),
+    path("admin/login/", accounts.admin_login),
     path("admin/", admin.site.urls),
 ]

@@ -4,6 +4,7 @@ document.addEventListener("htmx:wsAfterMessage", () => {
   document.title = `${saved.dataset.title} · Ullage`;
   for (const { value, dataset } of saved.children) {
     const field = document.querySelector(`main [name="${dataset.field}"]`);
+    if (!field) continue; // A lead may look, and has no forms.
     if (field.form.querySelector(".error, .callout.bad")) continue; // It holds what was refused.
     // A browser shows a new default only in a field that the user has not typed in.
     if (field.defaultValue !== value) field.defaultValue = value;

@@ -45,6 +45,9 @@ class PeriodBudgetForm(forms.ModelForm[PeriodBudget]):
     def __init__(self, viewer: Viewer, data: Any = None) -> None:
         super().__init__(data, initial={"zone": server_zone().key})
         self._viewer = viewer
+        self.fields["cost"].help_text = "Leave it empty for no cap. 0 allows nothing."
+        if viewer.totals_only:
+            self.fields["project"].help_text = "Not on this server, where staff see only totals."
 
     def clean_zone(self) -> str:
         return self.cleaned_data["zone"] or server_zone().key
@@ -55,6 +58,11 @@ class PeriodBudgetForm(forms.ModelForm[PeriodBudget]):
             return given
         if given["tokens"] is None and given["cost"] is None:
             raise forms.ValidationError("Give a cap in cost, in tokens, or in both.")
+        if given["project"].startswith(("/", "~")):
+            raise forms.ValidationError("Give the project's folder by its name alone, as in Usage.")
+        user, team = given["user"], given["team"]
+        if user and team and not user.memberships.filter(team=team).exists():
+            raise forms.ValidationError(f"{user} is not in {team}, so nothing would count.")
         if given["project"] and self._viewer.totals_only:
             raise forms.ValidationError(
                 "Staff see only totals on this server, so a budget names no project."
@@ -62,7 +70,7 @@ class PeriodBudgetForm(forms.ModelForm[PeriodBudget]):
         if not PeriodBudget(**given).shows_figures_to(self._viewer):
             raise forms.ValidationError(
                 f"Staff see only totals on this server, so a budget for other people "
-                f"goes by {server_zone()}."
+                f"must use the time zone {server_zone()}."
             )
         return given
 

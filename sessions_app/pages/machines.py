@@ -13,6 +13,8 @@ from ullage.meter_text import agent_label
 
 SILENT_AFTER = timedelta(days=3)
 """Longer than a weekend."""
+CLOSING = timedelta(minutes=1)
+"""A revoked token's watcher is last heard of as its socket ends."""
 LISTED_FOR = timedelta(days=90)
 """One that is known only by its sessions, such as a container, leaves the list then."""
 
@@ -67,7 +69,8 @@ def machines_of(viewer: Viewer, now: datetime) -> list[MachineRow]:
 
 
 def _state(row: MachineRow, now: datetime) -> str:
-    if row.token and row.token.revoked_at:
+    # It may have gone on with a token that it never told this page of.
+    if row.token and row.token.revoked_at and row.heard_at <= row.token.revoked_at + CLOSING:
         return "revoked"
     if row.heard_at < now - SILENT_AFTER - timedelta(days=not row.in_full):
         return "silent"

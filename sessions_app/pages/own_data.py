@@ -85,7 +85,9 @@ class OwnData:
         return [text[:LONGEST_EVENT] + "…" * (len(text) > LONGEST_EVENT) for text in texts]
 
     def _named(self, column: str) -> list[str]:
-        names = self.sessions.exclude(**{column: ""}).values_list(column, flat=True)
+        # Also of deleted sessions, where their spend is kept.
+        stored = Session.objects.filter(user=self.user)
+        names = stored.exclude(**{column: ""}).values_list(column, flat=True)
         return list(names.distinct().order_by(column)[:EXAMPLES])
 
     def _files(self) -> list[str]:

@@ -20,7 +20,10 @@ def signed_in_as(issuer: str, person: Person, linking: User | None = None) -> Us
         known = User.objects.filter(identities__issuer=issuer, identities__subject=person.subject)
         user = known.first()
         if linking and user and user.pk != linking.pk:
-            raise NotAdmitted(f"That sign-in already belongs to {user}.")
+            raise NotAdmitted(
+                f"That sign-in already belongs to {user}. If that account was made by mistake, "
+                "ask the first admin to delete it under Admin, and link again."
+            )
         if user is None:
             user = linking or _with_verified_address(issuer, person) or _new_user(person)
             if Identity.objects.filter(issuer=issuer, user=user).exists():
@@ -28,7 +31,7 @@ def signed_in_as(issuer: str, person: Person, linking: User | None = None) -> Us
             Identity.objects.create(issuer=issuer, subject=person.subject, user=user)
             record(AuditKind.ROLE, f"Linked {user} to {issuer}", user.pk)
         if not user.is_active:
-            raise NotAdmitted("You have been removed from this server. Ask its staff.")
+            raise NotAdmitted(f"{user} has been removed from this server. Ask its staff.")
         _follow_claims(user, person)
     return user
 
@@ -59,7 +62,10 @@ def _follow_claims(user: User, person: Person) -> None:
     if person.teams is None:
         return
     names = {name[:MAX_TEAM_NAME] for name in person.teams}
-    user.memberships.filter(from_claim=True).exclude(team__name__in=names).delete()
-    for name in sorted(names):
-        team, _ = Team.objects.get_or_create(name=name)
+    teams = [
+        Team.objects.filter(name__iexact=name).first() or Team.objects.create(name=name)
+        for name in sorted(names)
+    ]
+    user.memberships.filter(from_claim=True).exclude(team__in=teams).delete()
+    for team in teams:
         Membership.objects.get_or_create(team=team, user=user, defaults={"from_claim": True})

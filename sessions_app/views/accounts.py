@@ -1,7 +1,10 @@
-from django.contrib import messages
+from django.conf import settings
+from django.contrib import admin, messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.db import Error, connection, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,7 +12,7 @@ from django.utils.decorators import method_decorator
 from sesame.views import LoginView
 
 from sessions_app.accounts import LINK_FOLLOWED_AT, came_by_link_just_now, login_link_command
-from sessions_app.views.access import SignedInRequest, needs_passwords
+from sessions_app.views.access import SignedInRequest, has_passwords, needs_passwords
 from sessions_app.writing.health import problem
 
 
@@ -55,3 +58,13 @@ def health(request: HttpRequest) -> HttpResponse:
     if cause := problem():
         return HttpResponse(cause, "text/plain", status=503)
     return HttpResponse("ok", "text/plain")
+
+
+@login_not_required
+def admin_login(request: HttpRequest) -> HttpResponse:
+    """The admin site's own form knows only passwords."""
+    if has_passwords() and not settings.ULLAGE_SSO:
+        return admin.site.login(request)
+    if request.user.is_authenticated and not request.user.is_staff:
+        raise PermissionDenied
+    return redirect_to_login(request.GET.get("next", "/admin/"))

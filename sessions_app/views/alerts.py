@@ -12,6 +12,7 @@ from sessions_app.pages import zones
 from sessions_app.pages.alert_forms import OwnDestinationForm, OwnRulesForm, ScheduleForm
 from sessions_app.pages.alerts import AlertsPage
 from sessions_app.pages.forms import AlertRulesForm, DestinationForm
+from sessions_app.pages.own_data import OwnData
 from sessions_app.views.access import SignedInRequest, staff_only
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
@@ -104,6 +105,7 @@ def page(request: SignedInRequest, *, own: bool = False, **forms: object) -> Htt
         schedule = AlertSchedule.objects.filter(user=request.user).first()
         context |= {
             "shows_own": True,
+            "alerts_are_shared": OwnData(request.user).alerts_are_shared,
             "has_own_rules": mine is not rules,
             "own_rules_form": OwnRulesForm(initial=model_to_dict(mine)),
             "allowed": allowed_destinations.allowed(),

@@ -10,6 +10,7 @@ from sessions_app.models import PeriodBudget
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages.budgets import PeriodBudgetForm, burn_downs
 from sessions_app.views.access import SignedInRequest, staff_only
+from sessions_app.writing import erasing
 
 
 def budgets(request: SignedInRequest) -> HttpResponse:
@@ -20,7 +21,8 @@ def budgets(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         messages.success(request, f"Saved {period_budgets.save(form.instance)}.")
         return redirect("budgets")
-    context = {"form": form, "budgets": burn_downs(viewer, timezone.now())}
+    budgets = burn_downs(viewer, timezone.now())
+    context = {"form": form, "budgets": budgets, "keeps_spend": erasing.keeps_spend()}
     return render(request, "budgets/page.html", context)
 
 

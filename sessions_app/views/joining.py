@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from sessions_app.models import JoinRequest, Machine, Scope, Token
+from sessions_app.models.audit_log import acting_as
 from sessions_app.models.machines import JOIN_LIFETIME
 from sessions_app.models.tokens import digest_of
 from sessions_app.pages.team_forms import JoinForm
@@ -47,7 +48,7 @@ def collect(request: HttpRequest) -> HttpResponse:
         return _error("the code was refused in the browser", 403)
     if joining.user is None:
         return JsonResponse({"token": None}, status=202)
-    with transaction.atomic():
+    with transaction.atomic(), acting_as(joining.user.username):
         if not asked.delete()[0]:  # Of two who ask at once, only one deletes it.
             return _error("the code has expired", 404)
         token = Token(user=joining.user, name=joining.source[:100], scope=Scope.INGEST)

@@ -22,6 +22,10 @@ def revoke(request: SignedInRequest, pk: int) -> HttpResponse:
     """Staff may revoke anyone's, as for a laptop that is lost."""
     tokens = Token.objects.all() if request.user.is_staff else request.user.tokens.all()
     token = get_object_or_404(tokens, pk=pk)
-    Token.objects.filter(pk=pk).revoke()
-    messages.success(request, f"Revoked the token {token.prefix}…")
+    # A machine that joined twice, or two of one name, have one row and several tokens.
+    alike = Token.objects.filter(user=token.user, name=token.name, scope=token.scope)
+    others = alike.filter(revoked_at=None).exclude(pk=pk).count()
+    alike.revoke()
+    more = f", and {others} more of the same name" * bool(others)
+    messages.success(request, f"Revoked the token {token.prefix}…{more}")
     return redirect("machines")

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from sessions_app.alerts.rules.summary import week_due
-from sessions_app.models import AlertSchedule, Destination, OwnRules
+from sessions_app.models import AlertSchedule, Delivery, Destination, OwnRules
 from sessions_app.pages.alert_forms import OwnDestinationForm, OwnRulesForm, ScheduleForm
 from sessions_app.views import alerts
 from sessions_app.views.access import SignedInRequest
@@ -35,6 +35,9 @@ def save_schedule(request: SignedInRequest) -> HttpResponse:
     if "weekly_summary" in form.changed_data:  # The first one comes next Monday.
         form.instance.summarised = week_due(form.instance, timezone.now())
     form.save()
+    # They are held again if these hours are quiet too.
+    held = Delivery.objects.filter(destination__owner=request.user, silenced=True)
+    held.exclude(due_at=None).update(due_at=timezone.now())
     return alerts.done(request, "Your hours are saved.", own=True)
 
 

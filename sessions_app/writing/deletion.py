@@ -60,7 +60,17 @@ def delete_data(user_id: int) -> bool:
         work.changes.users.add(user_id)
         return Deletion.objects.create(user_id=user_id, all_through=newest, total=total).pk
 
+    log_refund(user_id, "all sessions")
     return _finish_if_small(writer.call(begin, alone=True).result(), total)
+
+
+def log_refund(user_id: int, what: str) -> None:
+    """Tells staff why a budget has room again."""
+    if not erasing.keeps_spend() and models.PeriodBudget.objects.concerning(user_id).exists():
+        whose = User.objects.get(pk=user_id)
+        record(
+            AuditKind.BUDGET, f"Deleted {what} of {whose}, whose spend left the budgets", user_id
+        )
 
 
 def delete_user(user: User) -> None:

@@ -74,6 +74,7 @@ def delete_as(viewer: Viewer, found: Session) -> bool:
         raise PermissionDenied(
             "It counts towards a budget that staff have set. You can archive it."
         )
+    deletion.log_refund(found.user_id, "a session")
     return delete(found.pk)
 
 

@@ -115,11 +115,12 @@ def test_with_passwords_off_a_link_is_the_way_in_and_can_link_the_account(
     page = browser()
     page.goto("/login/")
     expect(page.locator("[type=password]")).to_have_count(0)
-    page.goto("/admin/login/")
-    page.locator("[name=username]").fill("admin")
-    page.locator("[name=password]").fill("the right one")
-    page.get_by_role("button", name="Log in").click()
-    expect(page.locator(".errornote")).to_be_visible()
+    page.goto("/admin/")
+    expect(page.locator("main")).to_contain_text("Passwords are turned off")
+    token = "t" * 32
+    page.context.add_cookies([{"name": "ullage_csrf", "value": token, "url": server.url}])
+    sent = {"username": "admin", "password": "the right one", "csrfmiddlewaretoken": token}
+    assert page.request.post("/login/", form=sent, max_redirects=0).status == 200
     assert page.goto(f"/join/{Invitation(author=admin).issue()}/").status == 404
 
     page.goto(f"/login/link/{get_query_string(admin)}")

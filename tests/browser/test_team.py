@@ -1,9 +1,11 @@
 import pytest
 from playwright.sync_api import expect
+from sesame.utils import get_query_string
 
 from sessions_app.models import Destination
 from tests.support import event, reading
 from tests.support.server import Api
+from tests.support.team import person
 
 PASSWORD = "a long enough phrase"
 RECORD_NOTIFICATIONS = """
@@ -107,3 +109,13 @@ def test_a_double_click_sends_a_form_once(page):
     }""")
     assert sent == [True, False]
     expect(page.locator(".reveal pre")).to_contain_text("/join/")
+
+
+def test_a_lead_watches_a_members_session_live(page, api_for):
+    anna, lead = api_for(person("anna", "web")), person("lee", leads=["web"])
+    anna.send(reading(1_234, 100_000))
+    page.goto(f"/login/link/{get_query_string(lead)}")
+    page.goto(f"/sessions/{anna.session()['id']}/")
+    anna.send(reading(5_678, 100_000))
+    expect(page.locator("main")).to_contain_text("5,678")
+    expect(page.get_by_role("button", name="Delete")).to_have_count(0)

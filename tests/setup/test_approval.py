@@ -8,7 +8,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from sessions_app.models import JoinRequest, Machine, Token
+from sessions_app.models import AuditEntry, JoinRequest, Machine, Token
 from sessions_app.views import joining
 from tests.support import eventually
 from tests.support.pages import signed_in, words_on
@@ -89,3 +89,15 @@ def test_a_silent_machine_comes_first(api, api_for, admin, member):
     Machine.objects.filter(source="lost").update(heard_at=timezone.now() - timedelta(days=4))
     assert re.search("lost member silent .* desk admin reporting", words_on("/machines/", admin))
     assert "desk" not in words_on("/machines/", member)
+
+
+def test_revoking_a_machine_ends_every_token_that_it_joined_with(member):
+    for _ in range(2):
+        asked = start().json()
+        signed_in(member).post("/machines/approve/", {"code": asked["code"]})
+        collect(asked)
+    tokens = Token.objects.usable().filter(user=member)
+    made = AuditEntry.objects.filter(kind="token", owner_id=member.pk)
+    assert [entry.actor for entry in made] == ["member"] * 2
+    signed_in(member).post(f"/machines/tokens/{tokens.latest('pk').pk}/revoke/")
+    assert not tokens.exists()

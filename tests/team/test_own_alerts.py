@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 from apprise import Apprise
+from django.urls import reverse
 
 from sessions_app.alerts import allowed_destinations
 from sessions_app.alerts.delivery import claim
@@ -157,6 +158,15 @@ def test_quiet_hours_drop_a_sessions_alert_hold_the_others_and_let_a_test_throug
     Alert.objects.filter(kind="test").delete()
     morning = datetime(2026, 6, 17, 5, tzinfo=UTC)
     assert (claimed(morning - timedelta(seconds=1)), claimed(morning)) == ([], ["budget"])
+
+
+def test_clearing_quiet_hours_releases_what_they_held(member):
+    phone = Destination.objects.create(owner=member, name="phone", url="pover://a@b")
+    alert, now = Alert.objects.create(at=NIGHT, kind="budget", user=member), datetime.now(UTC)
+    later = now + timedelta(hours=5)
+    Delivery.objects.create(alert=alert, destination=phone, due_at=later, silenced=True)
+    signed_in(member).post(reverse("own-schedule"), {"zone": "UTC"})
+    assert Delivery.objects.get().due_at <= datetime.now(UTC)
 
 
 def test_quiet_hours_need_both_ends_and_a_real_zone(member):

@@ -226,3 +226,22 @@ def test_a_running_server_alerts_and_says_so_on_the_board(server, api, api_for, 
     assert "The monthly budget for member is spent" in words_on("/", member)
     api.http.post("/budgets", json={"period": "month", "user": "member", "tokens": 10_000})
     assert "is spent" not in words_on("/", member)
+
+
+@pytest.mark.parametrize(
+    ("scope", "cause"),
+    [({"project": "/work/shop"}, "name alone"), ({"user": "admin", "team": "web"}, "not in web")],
+)
+def test_a_budget_that_nothing_could_count_towards_is_refused(api, scope, cause):
+    person("anna", "web")
+    reply = api.http.post("/budgets", json={"period": "day", "tokens": 1, **scope})
+    assert (reply.status_code, cause in reply.text) == (422, True)
+
+
+def test_a_deletion_that_gives_spend_back_is_logged(api, api_for, admin, member):
+    api.http.post("/budgets", json={"period": "month", "tokens": 1})
+    (own := api_for(member)).send(request("r", 9), request("other", 9, "t"))
+    own.http.delete(f"/sessions/{own.session()['id']}")
+    signed_in(member).post("/me/delete/", {"name": "member"})
+    log = words_on("/audit/?kind=budget", admin)
+    assert ("Deleted a session of member" in log, "all sessions of member" in log) == (True, True)

@@ -22,8 +22,8 @@ _REMEDIES = {
     None: "Start `ullage serve`, or correct ULLAGE_URL or `ullage setup --url`.",
     400: "If that is Ullage, add this host name to its ULLAGE_ALLOWED_HOSTS.",
     503: _KEPT,
-    401: "Make a new one on the Connect page, and give it to `ullage setup --url URL` "
-    "or set ULLAGE_TOKEN. "
+    401: "Run `ullage setup --url URL` again, or make a new one on the Connect page "
+    "and set ULLAGE_TOKEN. "
     "On the server's own machine, restarting `ullage serve` renews it.",
 }
 
@@ -76,7 +76,7 @@ def _sending(address: Address, sender: Json) -> Iterator[Finding]:
     yield Finding(
         "ok",
         f"The token {sender['token']!r} reports as {sender['user']}. "
-        "Only that user and staff see its sessions.",
+        f"{address.url}/me/ says who else can see what it sends.",
     )
     try:
         with closing(Connection(address)):

@@ -1,6 +1,7 @@
 """`ullage status`."""
 
 import json
+import os
 from collections.abc import Callable
 
 import click
@@ -20,7 +21,7 @@ def status_command(find_board: Callable[[Address, str], Json]) -> click.Command:
         try:
             board = find_board(configured_server(), _own_zone())
         except (LookupError, Unanswered) as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(f"{error}{_advice(error)}") from None
         if as_json:
             click.echo(json.dumps(board, indent=2))
         else:
@@ -31,6 +32,13 @@ def status_command(find_board: Callable[[Address, str], Json]) -> click.Command:
 
 def over_the_api(address: Address, zone: str) -> Json:
     return ask(address, "board", tz=zone)
+
+
+def _advice(error: Exception) -> str:
+    """For a joined machine, whose own token may only send."""
+    if isinstance(error, Unanswered) and error.status == 403 and not os.environ.get("ULLAGE_TOKEN"):
+        return ". Make such a token on the server's Connect page, and set ULLAGE_TOKEN."
+    return ""
 
 
 def _own_zone() -> str:

@@ -49,7 +49,8 @@ def checked(url: str, token: str | None, prompt: Callable[[], str]) -> tuple[Add
     if not (token := (token or prompt()).strip()):
         raise CannotJoin(
             f"{url} needs a new token. Make one on its Connect page, "
-            "and type it when asked or set ULLAGE_TOKEN"
+            "and type it when asked or set ULLAGE_TOKEN. It offered no code to approve, "
+            "so check that this is the address of Ullage's front page"
         )
     if not (token.isascii() and token.isprintable()):
         raise CannotJoin("that holds characters that no token has; copy it again, whole")

@@ -34,6 +34,8 @@ def plan() -> Plan:
     for name, detail in _REMEMBERED.items():
         if (path := data_folder() / name).exists():
             undoing.steps.append(Step(files.shown(path), [detail], partial(_forget, path)))
+    if url := home.joined_url(data_folder()):
+        undoing.notes.append(f"The token stays valid until you revoke it at {url}/machines/.")
     if (choices := data_folder() / CHOICES_FILE).exists():
         undoing.notes.append(
             f"Your choice of what is sent stays in {files.shown(choices)}, "
