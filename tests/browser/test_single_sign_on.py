@@ -82,7 +82,7 @@ def test_the_role_and_teams_follow_the_claims_and_the_subject_is_the_identity(pr
     assert AuditEntry.objects.filter(text="Signed in by single sign-on").count() == 3
 
     User.objects.filter(username="anna").update(is_active=False)
-    expect(sign_in(browser(), "one").locator("main")).to_contain_text("You have been removed")
+    expect(sign_in(browser(), "one").locator("main")).to_contain_text("anna has been removed")
 
 
 def test_only_a_verified_address_leads_to_an_existing_account(provider, browser, admin):
