@@ -119,3 +119,5 @@ def test_a_lead_watches_a_members_session_live(page, api_for):
     anna.send(reading(5_678, 100_000))
     expect(page.locator("main")).to_contain_text("5,678")
     expect(page.get_by_role("button", name="Delete")).to_have_count(0)
+    expect(page.get_by_role("button", name="Archive")).to_have_count(0)
+    expect(page.locator("#to-manage")).to_be_hidden()
