@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from typing import get_args
 
 from django.contrib.auth.decorators import login_not_required
@@ -23,9 +22,8 @@ from sessions_app.ledger.quotas.gauges import in_use
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.limits.report import provider_reports
 from sessions_app.models import Alert, AlertKind, Delivery, Quota, Tally
-from sessions_app.models.viewer import STAFF, Viewer, server_zone
+from sessions_app.models.viewer import STAFF, Viewer, server_midnight
 from sessions_app.pages.board import Board, Filters
-from sessions_app.pages.zones import midnight
 from sessions_app.writing.writer import writer
 
 MODELS_NAMED = 50
@@ -83,8 +81,7 @@ def _usage(viewer: Viewer) -> Iterator[Metric]:
     named = {row["model"] for row in by_age[:MODELS_NAMED]}
     lines: defaultdict[str, Line] = defaultdict(Line)
     # A running total, scraped every minute, would draw other people's working hours.
-    zone = server_zone()
-    until = midnight(datetime.now(zone).date(), zone) if viewer.totals_only else None
+    until = server_midnight(timezone.now()) if viewer.totals_only else None
     for model, line in Breakdown(Slice(viewer, until=until), ["model"]).by("model"):
         lines[model or "unknown" if model in named else "other"].absorb(line)
 

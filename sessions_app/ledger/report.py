@@ -13,12 +13,11 @@ from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
 from sessions_app.core.ledger import Counts, dollars
-from sessions_app.core.periods import Period
 from sessions_app.db.folding import fold
 from sessions_app.ledger.days import day_number
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
 from sessions_app.models import Membership, Tally
-from sessions_app.models.viewer import TotalsOnly, Viewer, as_viewer, server_zone
+from sessions_app.models.viewer import TotalsOnly, Viewer, as_viewer, server_midnight, server_zone
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user", "team"]
 LABELS: tuple[GroupBy, ...] = ("model", "provider", "project", "agent", "user", "team")
@@ -120,7 +119,7 @@ class Slice:
         if private := [name for name in PRIVATE_LABELS if name in (*columns, *self._labels)]:
             raise TotalsOnly(f"Other people's usage is not shown by {private[0]}. {own}")
         bounds = (at.astimezone(UTC) for at in (self._since, self._until) if at)
-        if any(at != Period.around(at, "day", fixed).start for at in bounds) or (
+        if any(at != server_midnight(at) for at in bounds) or (
             "day" in columns and str(zone) != fixed.key
         ):
             raise TotalsOnly(f"Other people's usage is shown by whole days in {fixed}. {own}")

@@ -29,6 +29,12 @@ class Membership(models.Model):
         return f"{self.user} in {self.team}"
 
 
+def leads_of(user_id: int) -> models.Q:
+    """Picks the users who lead a team that this one is in."""
+    teams = Membership.objects.filter(user=user_id).values("team")
+    return models.Q(pk__in=Membership.objects.filter(team__in=teams, is_lead=True).values("user"))
+
+
 class Identity(models.Model):
     """Who a user is to a single sign-on provider."""
 

@@ -1,6 +1,7 @@
 """Who may see what. Every page, socket and API route asks a `Viewer`."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -8,6 +9,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 
+from sessions_app.core.periods import Period
 from sessions_app.models.teams import Membership, Team
 
 
@@ -22,6 +24,11 @@ def staff_see_only_totals() -> bool:
 def server_zone() -> ZoneInfo:
     """Others' totals go by its days alone: two zones' days would give away the hours between."""
     return ZoneInfo(settings.ULLAGE_TIME_ZONE)
+
+
+def server_midnight(moment: datetime) -> datetime:
+    """When the moment's day began in that zone."""
+    return Period.around(moment, "day", server_zone()).start
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +70,7 @@ class Viewer:
         """Picks the usage that goes into its totals."""
         if self.may_administer:
             return Q()
-        return Q(user__in=[self.owner_id, *self.led]) if self.led else Q(user=self.owner_id)
+        return Q(user__in=self._ids) if self.led else Q(user=self.owner_id)
 
     @property
     def managed(self) -> Q:

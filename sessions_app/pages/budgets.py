@@ -97,13 +97,9 @@ class BurnDown:
 
     @property
     def level(self) -> str:
-        return (
-            "bad"
-            if self.spent.reason
-            else "warn"
-            if self.spent.percent >= 80 or self.runs_out
-            else "good"
-        )
+        if self.spent.reason:
+            return "bad"
+        return "warn" if self.spent.percent >= 80 or self.runs_out else "good"
 
     @property
     def projected(self) -> str | None:

@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from django.contrib.auth.models import User
 from django.db.models import Max
 
-from sessions_app.core.periods import Period
 from sessions_app.models import Machine, Session, Token, Watcher
-from sessions_app.models.viewer import Viewer, server_zone
+from sessions_app.models.viewer import Viewer, server_midnight
 from ullage.meter_text import agent_label
 
 SILENT_AFTER = timedelta(days=3)
@@ -63,7 +62,7 @@ def machines_of(viewer: Viewer, now: datetime) -> list[MachineRow]:
         row_of(one["user"], one["source"], one["at"]).agents.add(one["agent"])
     for row in rows.values():
         if not row.in_full:
-            row.heard_at = Period.around(row.heard_at, "day", server_zone()).start
+            row.heard_at = server_midnight(row.heard_at)
         row.state = _state(row, now)
     return sorted(rows.values(), key=lambda r: (r.state != "silent", r.user.username, r.heard_at))
 

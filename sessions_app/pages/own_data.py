@@ -8,7 +8,8 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from sessions_app.core import stored_contents
-from sessions_app.models import Destination, Event, Membership, Quota, Request, Session, ToolUse
+from sessions_app.models import Destination, Event, Quota, Request, Session, ToolUse
+from sessions_app.models.teams import leads_of
 from sessions_app.models.viewer import staff_see_only_totals
 
 EXAMPLES = 6
@@ -44,9 +45,7 @@ class OwnData:
 
     @cached_property
     def overseers(self) -> list[User]:
-        teams = Membership.objects.filter(user=self.user).values("team")
-        leads = Membership.objects.filter(team__in=teams, is_lead=True).values("user")
-        found = User.objects.filter(Q(is_staff=True) | Q(pk__in=leads), is_active=True)
+        found = User.objects.filter(Q(is_staff=True) | leads_of(self.user.pk), is_active=True)
         return list(found.exclude(pk=self.user.pk).order_by("username"))
 
     @property

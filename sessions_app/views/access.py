@@ -82,6 +82,5 @@ def has_passwords() -> bool:
 def viewer_context(request: HttpRequest) -> dict[str, object]:
     """Gives templates their `viewer`, and the ways to sign in."""
     ways = {"has_passwords": has_passwords(), "has_sso": bool(settings.ULLAGE_SSO)}
-    return (
-        {**ways, "viewer": Viewer.of(request.user)} if request.user.is_authenticated else {**ways}
-    )
+    viewer = {"viewer": Viewer.of(request.user)} if request.user.is_authenticated else {}
+    return {**ways, **viewer}

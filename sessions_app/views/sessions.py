@@ -47,16 +47,17 @@ def session(request: SignedInRequest, pk: int) -> HttpResponse:
     if found.unseen and is_opened and found.user_id == request.user.pk:
         with suppress(Unavailable, TimeoutError):
             unseen.look_at(pk, found.finished_at, patience=OPENING_SECONDS)
+    viewer = Viewer.of(request.user)
     budget = getattr(found, "budget", None) or Budget(session=found)
     form = BudgetForm(request.POST or None, instance=budget)
     if form.is_valid():
-        viewer = Viewer.of(request.user)
-        housekeeping.set_budget_as(viewer, _managed(request, pk), **form.cleaned_data)
+        viewer.require_managing(found.user_id)
+        housekeeping.set_budget_as(viewer, found, **form.cleaned_data)
         messages.success(request, "The budget is saved.")
         return redirect(found)
     context = {"session": found, "form": form, "live": SessionPage(pk, found.user_id).fragments()}
     context |= {
-        "manages": Viewer.of(request.user).manages(found.user_id),
+        "manages": viewer.manages(found.user_id),
         "budget_by_staff": budget.by_staff,
         "keeps_spend": erasing.keeps_spend(),
     }

@@ -212,10 +212,9 @@ def _remove_sessions(ids: list[int], deletion: Deletion) -> int:
 
 def _remove_rows_of_user(deletion: Deletion) -> int:
     tables = _OF_USERS if deletion.whole_user or deletion.all_through is not None else {}
-    # One who stays needs these, or their watcher would send it all again.
-    for table, owner in (
-        tables | {models.DeletedSession: "user"} if deletion.whole_user else tables
-    ).items():
+    if deletion.whole_user:  # One who stays needs these, or their watcher would send it all again.
+        tables = tables | {models.DeletedSession: "user"}
+    for table, owner in tables.items():
         theirs = table.objects.filter(**{owner: deletion.user_id}).values_list("pk", flat=True)
         if removed := table.objects.filter(pk__in=theirs[:ROWS_PER_STEP]).delete()[0]:
             return int(removed)

@@ -41,32 +41,34 @@ def program() -> list[str]:
 
 def hook(agent: str) -> str:
     """Whatever becomes of the program, this prints nothing and succeeds."""
-    if agent == "codex" and sys.platform == "win32":
-        return _powershell(f"hook {agent}{_SILENT_IN_POWERSHELL}")
-    return f"{_ullage()} hook {agent}{_SILENT}"
+    return _hook_line("hook", agent, _SILENT, _SILENT_IN_POWERSHELL)
 
 
 def is_our_hook(command: str) -> bool:
-    ending = " hook (?:claude-code|codex)"
-    return bool(
-        re.fullmatch(_ULLAGE + ending + re.escape(_SILENT), command)
-        or re.search(f"{ending}{re.escape(_SILENT_IN_POWERSHELL)}$", command)
-    ) and runs(command, "hook")
+    return _is_hook_line(command, "hook", _SILENT, _SILENT_IN_POWERSHELL)
 
 
 def guard(agent: str) -> str:
     """Only what it prints can stop the agent, so a program that is gone or broken cannot."""
-    if agent == "codex" and sys.platform == "win32":
-        return _powershell(f"guard {agent}{_OPEN_IN_POWERSHELL}")
-    return f"{_ullage()} guard {agent}{_FAILING_OPEN}"
+    return _hook_line("guard", agent, _FAILING_OPEN, _OPEN_IN_POWERSHELL)
 
 
 def is_our_guard(command: str) -> bool:
-    ending = " guard (?:claude-code|codex)"
+    return _is_hook_line(command, "guard", _FAILING_OPEN, _OPEN_IN_POWERSHELL)
+
+
+def _hook_line(name: str, agent: str, ending: str, ending_in_powershell: str) -> str:
+    if agent == "codex" and sys.platform == "win32":
+        return _powershell(f"{name} {agent}{ending_in_powershell}")
+    return f"{_ullage()} {name} {agent}{ending}"
+
+
+def _is_hook_line(command: str, name: str, ending: str, ending_in_powershell: str) -> bool:
+    arguments = f" {name} (?:claude-code|codex)"
     return bool(
-        re.fullmatch(_ULLAGE + ending + re.escape(_FAILING_OPEN), command)
-        or re.search(f"{ending}{re.escape(_OPEN_IN_POWERSHELL)}$", command)
-    ) and runs(command, "guard")
+        re.fullmatch(_ULLAGE + arguments + re.escape(ending), command)
+        or re.search(f"{arguments}{re.escape(ending_in_powershell)}$", command)
+    ) and runs(command, name)
 
 
 def status_line(theirs: str | None) -> str:

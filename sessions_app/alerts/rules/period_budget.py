@@ -9,10 +9,10 @@ from django.db.models import Q, QuerySet
 from django.utils.text import capfirst
 
 from sessions_app.alerts.writer import AlertWriter, Step
-from sessions_app.core.periods import Period
 from sessions_app.ledger.period_budgets import Spent, spent_of
-from sessions_app.models import Alert, AlertKind, AlertRules, Membership, PeriodBudget, Tally
-from sessions_app.models.viewer import server_zone, staff_see_only_totals
+from sessions_app.models import Alert, AlertKind, AlertRules, PeriodBudget, Tally
+from sessions_app.models.teams import leads_of
+from sessions_app.models.viewer import server_midnight, staff_see_only_totals
 
 STEPS = (50, 80, 100)
 COVERED, OVERSEERS, BOARD = "covered", "overseers", "board"
@@ -25,8 +25,7 @@ def due(rules: AlertRules, now: datetime) -> Iterator[Step]:
         views = {BOARD: spent, COVERED: spent, OVERSEERS: spent}
         if budget.user_id and staff_see_only_totals():
             # As of the last midnight, or the alert would tell at what time that person works.
-            today = Period.around(now, "day", server_zone()).start
-            views[OVERSEERS] = past = spent_of(budget, today, looking_back=True)
+            views[OVERSEERS] = past = spent_of(budget, server_midnight(now), looking_back=True)
             if past.period != spent.period and budget.told.get(COVERED, [""])[0] != _mark(past)[0]:
                 del views[OVERSEERS]  # That period ended before this cap was set.
         for audience, seen in views.items():
@@ -92,8 +91,5 @@ def _told_in_person(budget: PeriodBudget, audience: str) -> QuerySet[User]:
             if budget.tells_too_much
             else _covered(budget).filter(is_staff=False)
         )
-    teams = Membership.objects.filter(user=budget.user_id or 0).values("team")
-    leads = Membership.objects.filter(team__in=teams, is_lead=True).values("user")
-    return User.objects.filter(
-        ~Q(pk=budget.user_id or 0), pk__in=leads, is_active=True, is_staff=False
-    )
+    user_id = budget.user_id or 0
+    return User.objects.filter(leads_of(user_id), ~Q(pk=user_id), is_active=True, is_staff=False)
