@@ -6,6 +6,7 @@ from functools import cached_property
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
+from django.template.defaultfilters import pluralize
 
 from sessions_app.core import stored_contents
 from sessions_app.models import Destination, Event, Quota, Request, Session, ToolUse
@@ -54,7 +55,7 @@ class OwnData:
 
     def kinds(self) -> list[Kind]:
         requests = Request.objects.filter(user=self.user)
-        counts = [f"{count:,} requests"] if (count := requests.count()) else []
+        counts = [f"{count:,} request{pluralize(count)}"] if (count := requests.count()) else []
         tools = (
             ToolUse.objects.filter(user=self.user).exclude(tool="").values_list("tool", flat=True)
         )
