@@ -1,11 +1,13 @@
 import sys
 
-from benchmarks import chores, composition, ingest, latency, proxy, scale, sources
+from benchmarks import chores, composition, families, ingest, latency, live, proxy, reports, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
-    "push": latency.push,
-    "scale": scale.pages,
+    "push": live.pages,
+    "scale": reports.for_staff,
+    "verify": reports.verifying,
+    "families": families.large,
     "memory": ingest.memory,
     "tap": latency.tap,
     "proxy": proxy.relay,

@@ -17,8 +17,8 @@ import httpx
 from websockets.sync.client import connect
 
 from benchmarks import made_up, servers
+from benchmarks.copies import COPIES, multiply
 from benchmarks.results import Result
-from benchmarks.scale import COPIES, multiply
 
 SESSIONS, REQUESTS_EACH = 1_000, 100
 """Before they are copied."""
@@ -190,7 +190,7 @@ def waits() -> Iterator[Result]:
         token = servers.ullage(folder, "token", "create", "t", "--scope=admin", "--user=heavy")
         with servers.product(folder) as server:
             _send(_client(server, token), _history())
-        multiply(_database(folder), ("session", "request"))
+        multiply(_database(folder))
 
         with servers.product(folder) as server:
             others, chores = Bystanders(server, links), Chores(server, token)

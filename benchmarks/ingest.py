@@ -69,9 +69,9 @@ def throughput() -> Iterator[Result]:
         with servers.product(folder) as server:
             single, batched = rate(server, 40_000, 1), rate(server, 120_000, 100)
             priced = rate(server, 60_000, 100, "request")
-    yield Result("Readings a second, one a frame, against the textbook", single, slow, least=10)
+    yield Result("Readings a second, one a frame, against the textbook", single, slow, least=20)
     yield Result("The same, against a bare Daphne echo", single, echo)
-    yield Result("Readings, 100 a frame, against the textbook", batched, slow_batched, least=30)
+    yield Result("Readings, 100 a frame, against the textbook", batched, slow_batched, least=70)
     yield Result("Priced requests, 100 a frame, against readings", priced, batched, least=0.5)
 
 

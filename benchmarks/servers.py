@@ -39,6 +39,10 @@ class Running:
     def memory_mib(self) -> float:
         return memory_mib(self.pid)
 
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
 
 def memory_mib(pid: int) -> float:
     """Zero once the process has ended."""

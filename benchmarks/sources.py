@@ -57,7 +57,7 @@ def otlp() -> Iterator[Result]:
         time.sleep(5)
         memory, database = server.memory_mib(), folder / "ullage" / "ullage.sqlite3"
         rate = _spans_a_second(server, spans, lambda: _rows(database, "sessions_app_request"))
-    yield Result("OTLP spans stored a second, against Phoenix", rate, their_rate, least=50)
+    yield Result("OTLP spans stored a second, against Phoenix", rate, their_rate, least=100)
     yield Result("Idle MiB, against Phoenix", memory, their_memory, most=0.5)
 
 
