@@ -21,7 +21,8 @@ from django.db.models import Q  # noqa: E402
 from django.test import Client  # noqa: E402
 
 from benchmarks import workdays  # noqa: E402
-from benchmarks.team import LARGE, LARGE_REQUESTS, STAFF, WITH_HISTORY  # noqa: E402
+from benchmarks.team import A_TENTH, LARGE, LARGE_REQUESTS, STAFF, WITH_HISTORY  # noqa: E402
+from benchmarks.team_copies import copy_year  # noqa: E402
 from sessions_app.ingest.frames import Frame  # noqa: E402
 from sessions_app.jobs import analysing, repricing  # noqa: E402
 from sessions_app.models import Membership, PeriodBudget, Session, Team, Token  # noqa: E402
@@ -47,7 +48,7 @@ def _cookie_of(user: User) -> str:
 
 
 def _add(number: int) -> dict[str, object]:
-    """Those past the first fifty have a week of history. Some of them have a large session."""
+    """The first five have a year of their own, and those past fifty a week."""
     user = User.objects.create(username=f"person-{number}")
     team, is_new = Team.objects.get_or_create(name=f"team-{number // TEAM_SIZE}")
     Membership.objects.create(team=team, user=user, is_lead=is_new)
@@ -55,8 +56,11 @@ def _add(number: int) -> dict[str, object]:
         PeriodBudget.objects.create(team=team, zone="UTC", cost=100_000)
     token = Token(user=user, name=f"laptop-{number}")
     secret = token.issue()
-    days = workdays.WORKDAYS if number < WITH_HISTORY else 5
-    _store(token, (event for day in workdays.year_of(number, days) for event in day))
+    if A_TENTH <= number < WITH_HISTORY:
+        copy_year(User.objects.get(username=f"person-{number % A_TENTH}").pk, user.pk, number)
+    else:
+        days = workdays.year_of(number, workdays.WORKDAYS if number < A_TENTH else 5)
+        _store(token, (event for day in days for event in day))
 
     luck, agent = random.Random(-number - 1), workdays.CLAUDE
     labels = {"agent": agent.name, "provider": agent.provider, "model": agent.models[0]}

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sized
 from contextlib import suppress
 
 from sessions_app.db.errors import Unavailable
@@ -45,4 +45,19 @@ async def repeat(
             log_failure(error)
             await asyncio.sleep(1)
         with suppress(TimeoutError):
-            await asyncio.wait_for(wake.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await wake.wait()
+
+
+async def work_through(
+    queue: Sized, step: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event
+) -> None:
+    """As `repeat`, but while the queue is empty it runs only when woken."""
+
+    async def when_queued() -> None:
+        while not queue:
+            await wake.wait()
+            wake.clear()
+        await step()
+
+    await repeat(when_queued, seconds, wake)

@@ -19,6 +19,8 @@ from sessions_app.jobs.probing import Resolver
 from sessions_app.jobs.retention import forget_all_old_traces, thin_old_readings
 from sessions_app.jobs.status_checks import StatusChecker
 from sessions_app.limits import catalog
+from sessions_app.live import sign_ins
+from sessions_app.live.consumers import HEARTBEAT_SECONDS, check_viewers
 from sessions_app.live.hub import hub
 from sessions_app.writing import presence
 from sessions_app.writing.changes import Changes
@@ -53,6 +55,9 @@ def start() -> Tasks:
     tasks.start(resolver.run())
     tasks.start(StatusChecker(writer).run())
     tasks.start(hub.run())
+    revoked = asyncio.Event()
+    sign_ins.listen(lambda: loop.call_soon_threadsafe(revoked.set))
+    tasks.start(repeat(check_viewers, HEARTBEAT_SECONDS, revoked))
     tasks.start(repeat(repricing.keep_up, repricing.CHECK_SECONDS))
     tasks.start(repeat(deleting.keep_up, deleting.CHECK_SECONDS))
     tasks.start(repeat(partial(analysing.keep_up, working=False), analysing.CHECK_SECONDS))

@@ -47,7 +47,7 @@
 
   // Pushes wait while a button is down, since replacing its target would swallow the click.
   let held = [];
-  let socket, pressed, heldSince, replaying, focused;
+  let socket, pressed, heldSince, replaying, focused, confirmed;
 
   function release() {
     if (!held.length || (pressed && Date.now() - heldSince < LONGEST_HOLD_MS)) return;
@@ -59,13 +59,15 @@
   const on = (name, handler) => document.addEventListener(name, handler);
   on("htmx:wsOpen", (event) => {
     socket = event.detail.event.target;
+    confirmed = null;
     held = [];
   });
   on("htmx:wsClose", lost);
   on("htmx:wsBeforeMessage", (event) => {
     const { message } = event.detail;
     const heartbeat = message.match(/^<!-- heartbeat (\d+)/);
-    if (heartbeat && !replaying) socket.send(heartbeat[1]); // The server drops a viewer that lags.
+    // The server drops a viewer that lags.
+    if (heartbeat && !replaying && heartbeat[1] !== confirmed) socket.send((confirmed = heartbeat[1]));
     failures = 0;
     clearTimeout(retry);
     expectSignOfLife();

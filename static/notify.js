@@ -11,10 +11,11 @@
   function listen() {
     if (socket || !wanted()) return;
     socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/alerts?feed=1`);
+    let confirmed;
     socket.onmessage = ({ data }) => {
       const heartbeat = data.match(/^<!-- heartbeat (\d+)/);
-      if (heartbeat) socket.send(heartbeat[1]);
-      else show([...new DOMParser().parseFromString(data, "text/html").querySelectorAll("li")]);
+      if (!heartbeat) show([...new DOMParser().parseFromString(data, "text/html").querySelectorAll("li")]);
+      else if (heartbeat[1] !== confirmed) socket.send((confirmed = heartbeat[1]));
     };
     socket.onclose = () => {
       socket = null;

@@ -10,8 +10,9 @@ import copy
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from itertools import takewhile
+from operator import attrgetter
 from typing import get_args
 
 from sessions_app.core.shares import UNSIZED, guess, guessed, in_proportion, split
@@ -58,6 +59,9 @@ class Entry:
     id: str = ""
     left: int | None = None
     """The first step that no longer read it."""
+
+
+_FIELDS_OF = attrgetter(*(one.name for one in fields(Entry)))
 
 
 class Window:
@@ -110,7 +114,7 @@ class Window:
     def copy(self) -> "Window":
         """For `follow_reading`. It has what is held, and none of what has left."""
         twin = copy.copy(self)
-        twin.entries = [replace(entry) for entry in self._held]
+        twin.entries = [Entry(*_FIELDS_OF(entry)) for entry in self._held]
         twin._held = dict.fromkeys(twin.entries)
         twin.categories, twin.results_by_tool = dict(self.categories), self.results_by_tool.copy()
         return twin

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Literal
 
 from sessions_app.core.agents import Profile, profile_of
@@ -119,6 +120,12 @@ def _decided(
         stated_point=stated_point,
     )
     return limit, min([*limit.candidates.values(), limit.compacts_at or math.inf])
+
+
+_DECIDING = attrgetter(
+    *("facts", "override", "agent_size", "shown_window", "stated_point"),
+    *("agent", "model", "model_id", "resolved_model"),
+)
 
 
 @dataclass
@@ -251,13 +258,14 @@ class Meter:
 
     @property
     def limit(self) -> Limit:
-        known = (self.facts, self.override, self.agent_size, self.shown_window, self.stated_point)
-        names = (self.agent, self.model, self.model_id, self.resolved_model)
+        known = _DECIDING(self)
         # The fill changes with each event, but matters only once it has passed some figure.
-        limit, least = _decided(None, 0, *known, *names)
-        if (self.used or 0) <= least and (self.accepted or 0) <= least:
+        if (last := self.__dict__.get("_last_decided")) is None or last[0] != known:
+            last = self.__dict__["_last_decided"] = known, *_decided(None, 0, *known)
+        limit: Limit = last[1]
+        if (self.used or 0) <= last[2] and (self.accepted or 0) <= last[2]:
             return limit
-        return _decided(self.used, self.largest_prompt, *known, *names)[0]
+        return _decided(self.used, self.largest_prompt, *known)[0]
 
     @property
     def is_being_cut(self) -> bool:

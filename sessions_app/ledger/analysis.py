@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from weakref import WeakValueDictionary
 
 from sessions_app.core.composition import Entry, Window
 from sessions_app.ledger.caching import Caching, input_costs
@@ -15,7 +16,7 @@ from sessions_app.ledger.tallies import QUARTER
 from sessions_app.models import Request, Session
 
 KEPT = 16
-"""Analyses in memory, for the pages that are open."""
+"""Analyses in memory, beside those that open pages hold."""
 SLOW_SECONDS = 0.05
 PATIENCE = 20
 """A slow analysis serves for this many times as long as it took, while requests keep coming."""
@@ -128,7 +129,8 @@ class Analysis:
                 sums.cost += added[tool] * first + (tokens - added[tool]) * again
 
 
-_kept: dict[int, Analysis] = {}
+_kept: WeakValueDictionary[int, Analysis] = WeakValueDictionary()
+_newest: dict[int, Analysis] = {}
 
 
 def analysis_of(session: Session, *, may_lag: bool = False, keep: bool = True) -> Analysis:
@@ -138,10 +140,10 @@ def analysis_of(session: Session, *, may_lag: bool = False, keep: bool = True) -
         return kept
     made = Analysis(session)
     if keep or kept:
-        _kept.pop(session.pk, None)
-        _kept[session.pk] = made
-        for oldest in list(_kept)[:-KEPT]:
-            _kept.pop(oldest, None)
+        _newest.pop(session.pk, None)
+        _kept[session.pk] = _newest[session.pk] = made
+        for oldest in list(_newest)[:-KEPT]:
+            _newest.pop(oldest, None)
     return made
 
 

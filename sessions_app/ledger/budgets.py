@@ -7,7 +7,7 @@ from decimal import Decimal
 from sessions_app.core import currencies
 from sessions_app.core.accounts import USD
 from sessions_app.ledger.family import Subagents, below
-from sessions_app.models import Budget, Charge, Session
+from sessions_app.models import Budget, Charge, Session, links
 
 AGENTS_UNITS = ("credits",)
 """Known to be reported by some agents, though perhaps not until a turn ends."""
@@ -100,10 +100,12 @@ def _amount_in(currency: str, costs: Mapping[str, Decimal]) -> Decimal:
 
 def reason_to_stop(session: Session | None) -> str | None:
     """A subagent stops when its own budget is spent, or that of any session above it."""
+    above = links.with_parents([session.parent_id] if session and session.parent_id else [])
+    by_id = Session.objects.select_related("budget").in_bulk(above) if above else {}
     while session:
         if (found := standing(session)) and found.reason:
             return found.reason
-        session = session.parent
+        session = by_id.get(session.parent_id or 0)
     return None
 
 

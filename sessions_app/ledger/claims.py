@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import TypeAdapter
 
 from sessions_app.core.claims import Remainder, unattributed
 from sessions_app.core.ledger import COUNT_NAMES, Counts, total
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger.family import relatives_of, summed
 from sessions_app.ledger.removal import deleted_requests
 from sessions_app.ledger.shares import amend
@@ -64,11 +65,10 @@ def settle(
     affected: set[int], sessions: SessionSet, tallies: Tallies, only: ChangedRequests | None = None
 ) -> None:
     """Judge again the claims that these sessions bear on, or `only` these requests of theirs."""
-    theirs = Claim.objects.filter(
-        user__in={sessions.one(pk).user_id for pk in affected}, since=None
-    )
-    if not (affected and theirs.exists()):
+    users = {sessions.one(pk).user_id for pk in affected}
+    if not (users and _any_saved_run(users)):
         return
+    theirs = Claim.objects.filter(user__in=users, since=None)
     family = relatives_of(affected)
     at_either_end = Request.objects.filter(
         Q(key=OuterRef("first_request")) | Q(key=OuterRef("last_request")),
@@ -79,6 +79,11 @@ def settle(
     due = (claim for claim in concerned if only is None or only.bear_on(claim))
     for claim, share in shares({(claim.user_id, claim.first_request) for claim in due}):
         assign(claim, share, sessions, tallies)
+
+
+@prepared
+def _any_saved_run(user_ids: set[int]) -> QuerySet[Claim, tuple[int]]:
+    return Claim.objects.filter(user__in=user_ids, since=None).values_list("pk")[:1]
 
 
 def assign(claim: Claim, share: Counts, sessions: SessionSet, tallies: Tallies) -> None:

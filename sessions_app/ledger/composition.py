@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from sessions_app.core import stored_contents
 from sessions_app.core.composition import Step, Window
 from sessions_app.core.stored_contents import Change, Listed
-from sessions_app.ledger.family import fork_points
+from sessions_app.ledger.family import Fork, ForkPoint, Origins, named_requests
 from sessions_app.models import Compaction, Request, Session
 from ullage.events import UsageUpdate
 from ullage.wire import OF_A_REPLY, UNKNOWN_REQUEST
@@ -120,21 +120,48 @@ def _in_context(rows: QuerySet[Request]) -> list[Request]:
 def _inherited(session: Session, own: list[Request]) -> list[Request]:
     """By the request that each first one follows or, where none is named, by the fork points."""
     rows: list[Request] = []
-    seen, first = {session.pk}, own[0] if own else None
+    seen, first, earlier = {session.pk}, own[0] if own else None, _Earlier(session)
     while len(seen) < MOST_ORIGINS:
         follows = first and stored_contents.loaded(first.contents).follows
-        theirs = Request.objects.filter(user=session.user_id).exclude(session__in=seen)
-        if follows and (last := theirs.filter(_named(follows)).select_related("session").first()):
-            session = last.session
-            wanted = Q(at__lt=last.at) | Q(at=last.at, position__lte=last.position)
-        elif (fork := next(fork_points(session), None)) and fork[1].pk not in seen:
-            session, wanted = fork[1], fork[2].requests
+        if follows and (found := earlier.request(follows, seen)):
+            session, point = found
+        elif (fork := earlier.fork_of(session)) and fork[1].pk not in seen:
+            _, session, point = fork
         else:
             break
         seen.add(session.pk)
-        rows[:0] = earlier = _in_context(session.requests.filter(wanted))
-        first = earlier[0] if earlier else None
+        rows[:0] = theirs = list(filter(point.covers, earlier.requests_of(session)))
+        first = theirs[0] if theirs else None
     return rows
+
+
+class _Earlier:
+    """What came before a session. That of its chain of forks is read at once."""
+
+    def __init__(self, session: Session) -> None:
+        self._user_id, self._origins = session.user_id, Origins(session)
+        self._sessions = {origin.pk: origin for origin in self._origins.chain[1:]}
+        self._rows: dict[int, list[Request]] = {pk: [] for pk in self._sessions}
+        self._by_key: dict[str, Request] = {}
+        if self._sessions:
+            for row in _in_context(Request.objects.filter(session__in=self._sessions)):
+                self._rows[row.session_id].append(row)
+                self._by_key[row.key] = row
+
+    def request(self, key: str, seen: set[int]) -> tuple[Session, ForkPoint] | None:
+        """Whose it is, unless that is one of these sessions, and where."""
+        if (row := self._by_key.get(key)) and row.session_id not in seen:
+            return self._sessions[row.session_id], ForkPoint(row.at, row.position)
+        row = named_requests(self._user_id, [key]).exclude(session__in=seen).first()
+        return (row.session, ForkPoint(row.at, row.position)) if row else None
+
+    def fork_of(self, session: Session) -> Fork | None:
+        origins = self._origins if session in self._origins else Origins(session)
+        return next(origins.forks_from(session), None)
+
+    def requests_of(self, session: Session) -> list[Request]:
+        known = self._rows.get(session.pk)
+        return _in_context(session.requests.all()) if known is None else known
 
 
 def _of_request(row: Request, session: Session) -> Moment:

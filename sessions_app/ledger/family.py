@@ -1,18 +1,22 @@
 """Usage that is derived from a session's relatives: what it inherited, and what it nests."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
 from sessions_app.core.ledger import COUNT_NAMES, Counts, total
-from sessions_app.models import Request, Session
+from sessions_app.models import Claim, Request, Session, Turn, links
 from sessions_app.models.ledger import Usage
+from sessions_app.models.sessions import sessions_numbered
 
 SUMS = {f"sum_{name}": Sum(name, default=0) for name in COUNT_NAMES}
+
+_AT_ONCE = 250
+"""Origins in one query. SQLite limits the depth of an expression."""
 
 
 def summed(rows: QuerySet[Usage]) -> Counts:
@@ -21,54 +25,38 @@ def summed(rows: QuerySet[Usage]) -> Counts:
 
 def relatives_of(ids: Iterable[int]) -> set[int]:
     """These sessions and all that are joined to them through parents and forks."""
-    found, edge = set(ids), set(ids)
-    while edge:
-        linked = Session.objects.filter(
-            Q(pk__in=edge) | Q(parent__in=edge) | Q(forked_from__in=edge)
-        ).values_list("pk", "parent", "forked_from")
-        edge = {pk for links in linked for pk in links if pk} - found
-        found |= edge
-    return found
+    return (own := set(ids)) | links.with_relatives(own).keys()
 
 
 def below(ids: set[int]) -> set[int]:
     """These sessions and their subagents, at any depth."""
-    found, level = set(ids), ids
-    while level:
-        level = set(Session.objects.filter(parent__in=level).values_list("pk", flat=True)) - found
-        found |= level
-    return found
+    return ids | links.with_subagents(ids).keys()
 
 
 def heads_of(ids: set[int]) -> set[int]:
     """The sessions that these are, or are nested under, and that have no parent."""
-    heads: set[int] = set()
-    while ids:
-        parents = dict(Session.objects.filter(pk__in=ids).values_list("pk", "parent"))
-        heads |= {pk for pk, parent in parents.items() if not parent}
-        ids = set(filter(None, parents.values()))
-    return heads
+    return {pk for pk, parent in links.with_parents(ids).items() if not parent}
 
 
 def namesakes(sessions: list[Session]) -> QuerySet[Session]:
     """These sessions, also as senders that call the machine something else report them."""
-    users, names = {s.user_id for s in sessions}, {s.name for s in sessions}
-    return Session.objects.filter(user__in=users, name__in=names)
+    return named({s.user_id for s in sessions}, {s.name for s in sessions})
+
+
+def named(user_ids: set[int], names: set[str]) -> QuerySet[Session]:
+    # The sum keeps SQLite from starting at the users, each of whom has thousands.
+    return Session.objects.alias(owner=F("user") + 0).filter(owner__in=user_ids, name__in=names)
 
 
 class Subagents:
-    """Everything nested under some sessions, read with one query for each level."""
+    """Everything nested under some sessions, read with two queries."""
 
     def __init__(self, sessions: Iterable[Session]) -> None:
         self._children: defaultdict[int | None, list[Session]] = defaultdict(list)
-        level = {session.pk for session in sessions}
-        asked = set(level)
-        while level:
-            children = list(Session.objects.filter(parent__in=level).order_by("pk"))
-            for child in children:
-                self._children[child.parent_id].append(child)
-            level = {child.pk for child in children} - asked
-            asked |= level
+        parents = links.with_subagents(session.pk for session in sessions)
+        nested = sessions_numbered([pk for pk, parent in parents.items() if parent in parents])
+        for _, child in sorted(nested.items()):
+            self._children[child.parent_id].append(child)
 
     def below(self, session: Session) -> list[Session]:
         found = list(self._children[session.pk])
@@ -96,7 +84,7 @@ class Subagents:
 
 
 @dataclass(frozen=True, slots=True)
-class _ForkPoint:
+class ForkPoint:
     at: datetime | None
     position: int
 
@@ -106,40 +94,77 @@ class _ForkPoint:
             return Q(position__lte=self.position)
         return Q(at__lt=self.at) | Q(at=self.at, position__lte=self.position)
 
+    def covers(self, row: Request) -> bool:
+        """As `requests`."""
+        if self.at is None:
+            return row.position <= self.position
+        return (row.at, row.position) <= (self.at, self.position)
 
-def fork_points(session: Session) -> Iterator[tuple[Session, Session, _ForkPoint]]:
-    """Each fork from this one back, with the origin that it inherits from, and how far."""
-    chain = [session]
-    while origin := chain[-1].forked_from:
-        chain.append(origin)
 
-    index = 0
-    while index + 1 < len(chain):
-        fork, origins = chain[index], [origin.pk for origin in chain[index + 1 :]]
-        point, index = _ForkPoint(fork.forked_at, fork.forked_position), index + 1
-        if fork.forked_after:
-            last = Request.objects.filter(
-                Q(user=fork.user_id, key=fork.forked_after)
-                | (Q(user=fork.user_id, second_key=fork.forked_after) & ~Q(second_key=""))
-            ).first()
-            if last is None:
-                break  # Until it arrives, nothing is known to come before it.
-            point = _ForkPoint(last.at, last.position)
-            # The request may be one that the origin had itself inherited.
-            index += origins.index(last.session_id) if last.session_id in origins else 0
-        yield fork, chain[index], point
+Fork = tuple[Session, Session, ForkPoint]
+"""A fork, the origin that it inherits from, and how far."""
+
+
+class Origins:
+    """A session's chain of forks, read with three queries."""
+
+    def __init__(self, session: Session) -> None:
+        self.chain = [session]
+        """From the session back."""
+        self._by_key: dict[str, Request] = {}
+        if session.forked_from_id:
+            by_id = sessions_numbered(links.with_origins([session.forked_from_id]))
+            while origin := by_id.pop(self.chain[-1].forked_from_id or 0, None):
+                self.chain.append(origin)
+        self._places = {one.pk: place for place, one in enumerate(self.chain)}
+        if keys := {fork.forked_after for fork in self.chain[:-1]} - {""}:
+            for row in named_requests(session.user_id, keys).order_by("-pk"):
+                self._by_key |= {row.key: row, row.second_key: row}
+
+    def __contains__(self, session: Session) -> bool:
+        return session.pk in self._places
+
+    def forks_from(self, session: Session) -> Iterator[Fork]:
+        """Each from this member of the chain back."""
+        place = self._places[session.pk]
+        while place + 1 < len(self.chain):
+            fork, place = self.chain[place], place + 1
+            point = ForkPoint(fork.forked_at, fork.forked_position)
+            if fork.forked_after:
+                if (last := self._by_key.get(fork.forked_after)) is None:
+                    break  # Until it arrives, nothing is known to come before it.
+                point = ForkPoint(last.at, last.position)
+                # The request may be one that the origin had itself inherited.
+                place = max(place, self._places.get(last.session_id, 0))
+            yield fork, self.chain[place], point
+
+
+def named_requests(user_id: int, keys: Collection[str]) -> QuerySet[Request]:
+    """By either of their keys."""
+    by_second = Q(user=user_id, second_key__in=keys) & ~Q(second_key="")
+    return Request.objects.filter(Q(user=user_id, key__in=keys) | by_second)
+
+
+def fork_points(session: Session) -> Iterator[Fork]:
+    """Each fork from this one back."""
+    return Origins(session).forks_from(session)
 
 
 def inherited(session: Session) -> Counts:
     """Its origins' own usage, each up to the point at which the next was forked from it."""
-    counts = Counts()
+    wanted: defaultdict[type[Request | Turn | Claim], list[Q]] = defaultdict(list)
     for fork, origin, point in fork_points(session):
+        theirs, until = Q(session=origin.pk), Q(at__lte=point.at or fork.created_at)
         if origin.totals.rows.requests:
-            counts += summed(origin.requests.filter(point.requests))
+            wanted[Request].append(theirs & point.requests)
         if origin.totals.turn_reports:
-            counts += summed(origin.turns.filter(at__lte=point.at or fork.created_at))
+            wanted[Turn].append(theirs & until)
         if origin.totals.unattributed.tokens:
-            before = origin.requests.filter(point.requests).values("key")
-            stretches = Q(since__isnull=False, at__lte=point.at or fork.created_at)
-            counts += summed(origin.claims.filter(Q(last_request__in=before) | stretches))
-    return counts
+            before = Request.objects.filter(theirs, point.requests).values("key")
+            stretches = Q(since__isnull=False) & until
+            wanted[Claim].append(theirs & (Q(last_request__in=before) | stretches))
+    return total(
+        summed(table.objects.filter(Q(*some[n : n + _AT_ONCE], _connector=Q.OR)))
+        for table, some in wanted.items()
+        for n in range(0, len(some), _AT_ONCE)
+    )

@@ -9,8 +9,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from sessions_app.core.accounts import Share
 from sessions_app.core.ledger import COUNT_NAMES, dollars
 from sessions_app.core.reconcile import reconcile
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger.accounts import BEGINNING, Accounts, RowId, is_past_reports
-from sessions_app.ledger.family import namesakes
+from sessions_app.ledger.family import named
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.shares import amend
 from sessions_app.ledger.tallies import Tallies
@@ -116,7 +117,15 @@ def _with_open_counters(due: dict[int, datetime], sessions: SessionSet) -> dict[
     for member in members:
         key, at = (member.user_id, member.name), due[member.id]
         changed_at[key] = min(at, changed_at.get(key, at))
-    reaching = Q(until=None) | Q(until__gte=min(due.values()))
-    claims = Claim.objects.filter(reaching, session__in=namesakes(members), model="")
-    found = claims.exclude(since=None).values_list("session", "user", "session__name")
+    users, names = {user for user, _ in changed_at}, {name for _, name in changed_at}
+    found = _counters_reaching(min(due.values()), users, names)
     return {pk: changed_at[user, name] for pk, user, name in found if (user, name) in changed_at}
+
+
+@prepared
+def _counters_reaching(
+    at: datetime, user_ids: set[int], names: set[str]
+) -> QuerySet[Claim, tuple[int, int, str]]:
+    reaching = Q(until=None) | Q(until__gte=at)
+    claims = Claim.objects.filter(reaching, session__in=named(user_ids, names), model="")
+    return claims.exclude(since=None).values_list("session", "user", "session__name")

@@ -4,8 +4,9 @@ import hashlib
 from functools import cache
 from importlib.metadata import version
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger import pricing
 from sessions_app.limits import loaded_tables
 from sessions_app.models import Price, Provider, Repricing, Request, Session
@@ -42,14 +43,29 @@ def fingerprint() -> str:
         pricing.RULE_VERSION,
         _library_version(),
         loaded_tables.stamp(),
-        list(Price.objects.order_by("pk").values_list()),
-        [(sorted(p.names), p.url, p.effective_kind) for p in Provider.objects.order_by("pk")],
+        _prices(),
+        [(sorted(p.names), p.url, p.effective_kind) for p in _providers()],
     )
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
 def _stored(fingerprint: str) -> Repricing | None:
-    return Repricing.objects.filter(pk=1, fingerprint=fingerprint).first()
+    return next(iter(_states(fingerprint)), None)
+
+
+@prepared
+def _states(fingerprint: str) -> QuerySet[Repricing]:
+    return Repricing.objects.filter(pk=1, fingerprint=fingerprint)
+
+
+@prepared
+def _prices() -> QuerySet[Price, tuple[object, ...]]:
+    return Price.objects.order_by("pk").values_list()
+
+
+@prepared
+def _providers() -> QuerySet[Provider]:
+    return Provider.objects.order_by("pk")
 
 
 @cache

@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from sessions_app.core.ledger import Counts
 from sessions_app.core.rates import Rates
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger import price_admin
 from sessions_app.ledger.price_factors import region_named, tier_named
 from sessions_app.ledger.price_list import ListPrice
@@ -88,11 +91,16 @@ class Pricing:
 
     @cached_property
     def _prices(self) -> list[Price]:
-        return list(Price.objects.all())
+        return _all_prices()
 
     @cached_property
     def _catalog(self) -> catalog.Catalog:
         return loaded_tables.refresh()
+
+
+@prepared
+def _all_prices() -> QuerySet[Price]:
+    return Price.objects.all()
 
 
 def _seller(provider: str, registered: Provider | None, model: str) -> str | None:

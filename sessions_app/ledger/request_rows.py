@@ -6,14 +6,13 @@ from contextlib import contextmanager
 
 from django.db.models import QuerySet
 
-from sessions_app.db.bulk import Table, Texts, columns_of, insert_all
+from sessions_app.db.bulk import Table, columns_of, insert_all
+from sessions_app.db.prepared import in_batches, prepared
 from sessions_app.ledger import removal
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.totals import RunningTotals
 from sessions_app.models import Request
 from ullage import events
-
-_KEYS_PER_QUERY = 2_000
 
 
 class RequestRows:
@@ -31,13 +30,10 @@ class RequestRows:
         for user_id, event in arrivals:
             keys[user_id] += filter(None, _keys_in(event))
         for user_id, wanted in keys.items():
-            for start in range(0, len(wanted), _KEYS_PER_QUERY):
-                some = Texts(wanted[start : start + _KEYS_PER_QUERY])
-                theirs = Request.objects.filter(user=user_id)
-                self.held(theirs.filter(key__among=some))
-                self.held(theirs.exclude(second_key="").filter(second_key__among=some))
+            for some in in_batches(wanted):
+                self.held([*_filed_under(user_id, some), *_also_known_as(user_id, some)])
 
-    def held(self, rows: QuerySet[Request]) -> list[Request]:
+    def held(self, rows: Iterable[Request]) -> list[Request]:
         """These rows, each as the one object that this transaction has for it."""
         found = list(rows)
         holders = self._totals.sessions.by_id({row.session_id for row in found})
@@ -118,6 +114,16 @@ class RequestRows:
         self._by_key[row.user_id, row.key] = row
         if row.second_key:
             self._by_second_key[row.user_id, row.second_key] = row
+
+
+@prepared
+def _filed_under(user_id: int, keys: list[str]) -> QuerySet[Request]:
+    return Request.objects.filter(user=user_id, key__in=keys)
+
+
+@prepared
+def _also_known_as(user_id: int, keys: list[str]) -> QuerySet[Request]:
+    return Request.objects.filter(user=user_id, second_key__in=keys).exclude(second_key="")
 
 
 def _keys_in(event: events.Event) -> list[str | None]:

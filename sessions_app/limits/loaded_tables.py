@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from sessions_app.db.locks import lock_writes
+from sessions_app.db.prepared import prepared
 from sessions_app.limits import catalog
 from sessions_app.limits.catalog_names import host_key
 from sessions_app.models import PriceTable
@@ -17,7 +19,12 @@ _reading = threading.Lock()
 
 
 def stamp() -> tuple[str, ...]:
-    return tuple(PriceTable.objects.order_by("-pk").values_list("digest", flat=True))
+    return tuple(digest for (digest,) in _digests())
+
+
+@prepared
+def _digests() -> QuerySet[PriceTable, tuple[str]]:
+    return PriceTable.objects.order_by("-pk").values_list("digest")
 
 
 def refresh() -> catalog.Catalog:

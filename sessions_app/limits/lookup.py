@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, QuerySet, prefetch_related_objects
 
 from sessions_app.core.ladder import Facts, disproves
+from sessions_app.db.prepared import prepared
 from sessions_app.limits import cache, catalog, loaded_tables
 from sessions_app.limits.catalog_names import host_key, named_as_self_hosted
 from sessions_app.limits.points import ObservedPoints, Points
@@ -31,8 +32,13 @@ _MemoryKey = tuple[int, str, str, str]
 
 
 def providers_by_name() -> dict[str, Provider]:
-    providers = Provider.objects.prefetch_related("overrides")
+    prefetch_related_objects(providers := _all_providers(), "overrides")
     return {name: provider for provider in providers for name in provider.names}
+
+
+@prepared
+def _all_providers() -> QuerySet[Provider]:
+    return Provider.objects.all()
 
 
 def conduct_of(session: Session) -> Conduct:
@@ -225,12 +231,18 @@ class Lookup:
         if key is None:
             return None
         if key not in self._memory:
-            user_id, agent, provider, model = key
-            found = RememberedLimit.objects.filter(
-                user_id=user_id, agent=agent, provider=provider, model=model
-            )
-            self._memory[key] = found.values_list("tokens", flat=True).first()
+            self._memory[key] = next((tokens for (tokens,) in _remembered(*key)), None)
         return self._memory[key]
+
+
+@prepared
+def _remembered(
+    user_id: int, agent: str, provider: str, model: str
+) -> QuerySet[RememberedLimit, tuple[int]]:
+    found = RememberedLimit.objects.filter(
+        user=user_id, agent=agent, provider=provider, model=model
+    )
+    return found.values_list("tokens")
 
 
 def _memory_key(session: Session) -> _MemoryKey | None:

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from sessions_app.core.agents import canonical
+from sessions_app.db.prepared import prepared
 from sessions_app.models import ObservedPoint, Session
 
 MOST_WINDOWS = 12
@@ -31,8 +32,7 @@ class ObservedPoints:
         if not agent:
             return session.meter.facts.compaction_points
         if owner not in self._read:
-            rows = ObservedPoint.objects.filter(user_id=user_id, agent=agent).order_by("-at")
-            self._read[owner] = tuple(sorted(rows.values_list("window", "tokens")[:MOST_WINDOWS]))
+            self._read[owner] = tuple(sorted(_newest_points(user_id, agent)))
         return self._read[owner]
 
     def learn(self, session: Session, window: int, fill: int, at: datetime) -> Points:
@@ -57,3 +57,9 @@ class ObservedPoints:
         if rows.filter(Q(tokens=fill) | Q(window=window, at__in=times)).delete()[0]:
             self.changed.add(owner)
             self._read.pop(owner, None)
+
+
+@prepared
+def _newest_points(user_id: int, agent: str) -> QuerySet[ObservedPoint, tuple[int, int]]:
+    rows = ObservedPoint.objects.filter(user=user_id, agent=agent).order_by("-at")
+    return rows.values_list("window", "tokens")[:MOST_WINDOWS]

@@ -2,7 +2,10 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from sessions_app.core.effects import WindowShown
+from sessions_app.db.prepared import prepared
 from sessions_app.limits.points import Owner, owner_of
 from sessions_app.models import Session, WindowEvidence
 from ullage.names import digest
@@ -20,9 +23,8 @@ class ShownWindows:
         if not (subject := _subject(session)):
             return None
         if subject not in self._read:
-            rows = WindowEvidence.objects.filter(subject=subject).order_by("at", "pk")
-            newest = rows.last()
-            self._read[subject] = newest.tokens if newest and newest.basis == "compacted" else None
+            compacted = (tokens for tokens, basis in _newest(subject) if basis == "compacted")
+            self._read[subject] = next(compacted, None)
         return self._read[subject]
 
     def learn(self, session: Session, shown: WindowShown, at: datetime) -> None:
@@ -49,6 +51,12 @@ class ShownWindows:
         self._read.clear()
         if self.of(session) != before:
             self.changed.add(owner_of(session))
+
+
+@prepared
+def _newest(subject: str) -> QuerySet[WindowEvidence, tuple[int, str]]:
+    rows = WindowEvidence.objects.filter(subject=subject).order_by("-at", "-pk")
+    return rows.values_list("tokens", "basis")[:1]
 
 
 def _subject(session: Session) -> str:

@@ -1,7 +1,9 @@
 """The viewers' sockets. Each shows one page, for as long as its user may see it."""
 
 import asyncio
+from functools import partial
 from importlib import import_module
+from typing import ClassVar
 
 from autobahn.exception import Disconnected
 from django.conf import settings
@@ -10,9 +12,9 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from sessions_app.background import repeat
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.live.hub import hub
+from sessions_app.live.sign_ins import SignIn, stamps_of
 from sessions_app.models import Quota, Session
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import zones
@@ -33,7 +35,11 @@ _viewers = DatabaseThread("viewers")
 
 
 class ViewerSocket(Socket):
+    connected: ClassVar[set["ViewerSocket"]] = set()
     page: LivePage | None = None
+    sign_in: SignIn
+    stamp: object = None
+    """What its sign-in rested on when it was last checked."""
     _sent = _confirmed = 0
 
     def page_for(self, user: User) -> LivePage | None:
@@ -47,7 +53,7 @@ class ViewerSocket(Socket):
             return
         await self.accept()
         self.page = page
-        self._heartbeat = asyncio.create_task(repeat(self._beat, HEARTBEAT_SECONDS))
+        self.connected.add(self)
         hub.join(page, self)
 
     async def disconnect(self, code: int) -> None:
@@ -56,15 +62,24 @@ class ViewerSocket(Socket):
     async def push(self, html: str) -> None:
         if self._sent - self._confirmed > MAX_UNCONFIRMED_CHARACTERS:
             await self.dismiss(CLOSE_TRY_AGAIN)
-        elif self.page is not None:
+        else:
             self._sent += len(html)
-            try:
-                await self.send(html)
-            except Disconnected:
-                self._leave()  # Its tab has just closed, which must not cost the other viewers.
+            await self._say(html)
+
+    async def beat(self) -> None:
+        """Lets the browser notice a silent break."""
+        await self._say(f"<!-- heartbeat {self._sent} -->")
+
+    async def check_again(self, stamp: object) -> None:
+        """Ends the socket of one who may no longer see its page."""
+        if await _viewers.call(self._permitted_page) == self.page:
+            self.stamp = stamp
+            await self.beat()
+        else:
+            await self.dismiss()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        """The browser echoes each heartbeat's number."""
+        """The browser echoes a heartbeat's number whenever it is new."""
         if text_data and text_data.isdecimal() and len(text_data) < 20:
             self._confirmed = min(int(text_data), self._sent)
 
@@ -82,21 +97,24 @@ class ViewerSocket(Socket):
         if self.page is not None:
             hub.leave(self.page, self)
             self.page = None
-            self._heartbeat.cancel()
+            self.connected.remove(self)
 
-    async def _beat(self) -> None:
-        """Lets the browser notice a silent break, and ends the socket of one who signed out."""
-        if await _viewers.call(self._permitted_page) == self.page:
-            await self.push(f"<!-- heartbeat {self._sent} -->")
-        else:
-            await self.dismiss()
+    async def _say(self, text: str) -> None:
+        if self.page is not None:
+            try:
+                await self.send(text)
+            except Disconnected:
+                self._leave()  # Its tab has just closed, which must not cost the other viewers.
 
     def _permitted_page(self) -> LivePage | None:
         request = HttpRequest()
         key = parse_cookie(self.header("cookie")).get(settings.SESSION_COOKIE_NAME)
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
         user = get_user(request)
-        return self.page_for(user) if isinstance(user, User) else None
+        if not isinstance(user, User):
+            return None
+        self.sign_in = SignIn(key or "", user.pk)
+        return self.page_for(user)
 
     def _has_own_origin(self) -> bool:
         # Channels' validator ignores the port, which would let in any other app on this host.
@@ -147,3 +165,17 @@ class ConsoleSocket(ViewerSocket):
         if model:
             return ModelPage(provider_id, model, viewer=viewer)
         return ProviderPage(provider_id, viewer=viewer)
+
+
+async def check_viewers() -> None:
+    """No heartbeat goes out while the database is away, so pages then look stale."""
+    if not (sockets := list(ViewerSocket.connected)):
+        return
+    stamps = await _viewers.call(partial(stamps_of, {socket.sign_in for socket in sockets}))
+    doubted = []
+    for socket in sockets:
+        if (stamp := stamps[socket.sign_in]) == socket.stamp:
+            await socket.beat()
+        else:
+            doubted.append(socket.check_again(stamp))
+    await asyncio.gather(*doubted)

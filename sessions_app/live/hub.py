@@ -1,51 +1,56 @@
-"""Renders each watched page once, and sends what changed to all who watch it."""
+"""Decides, for each watched page, what a change needs: nothing, a patch or a whole rendering."""
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
-from itertools import groupby
-from typing import Protocol
+from operator import attrgetter
 
-from sessions_app.background import log_failure, repeat
+from django.utils import timezone
+
+from sessions_app.background import log_failure, repeat, work_through
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.pages.base import Fragment, LivePage
+from sessions_app.live.allowance import Allowance
+from sessions_app.live.feed import PUSH_GAP_SECONDS, Feed
+from sessions_app.live.feed import Subscriber as Subscriber
+from sessions_app.live.renderer import TICK_SECONDS as TICK_SECONDS
+from sessions_app.live.renderer import Renderer
+from sessions_app.models import Session
+from sessions_app.models.sessions import sessions_numbered
+from sessions_app.pages.base import Fragment, LivePage, Patch
 from sessions_app.writing.changes import Changes
 
-TICK_SECONDS = 0.025
 REFRESH_SECONDS = 10.0
-"""Time alone changes a page too, as when a session stops being recent."""
+"""A page may also change unannounced, as by a command, or when a session stops being recent."""
+REFRESH_SHARE = 0.02
+"""Of a core. With many pages open, or large ones, each is refreshed less often."""
 MAX_BUSY_SHARE = 0.4
-"""A page that is slow to render is rendered less often, so that ingest keeps the processor."""
-
-
-class Subscriber(Protocol):
-    async def push(self, html: str) -> None: ...
-
-    async def dismiss(self) -> None: ...
-
-
-@dataclass(slots=True)
-class _Feed:
-    viewers: set[Subscriber] = field(default_factory=set)
-    newcomers: set[Subscriber] = field(default_factory=set)
-    shown: dict[str, Fragment] = field(default_factory=dict)
-    stale: bool = True
-    not_before: float = 0.0
-    effort: float = 0.0
+"""Of a core, for lists such as the board."""
+DETAILS_SHARE, SLOW_SHARE = 0.2, 0.1
+SLOW_SECONDS = 0.15
+"""A detailed page that takes longer waits only behind others like it."""
 
 
 class Hub:
     def __init__(self) -> None:
-        self._feeds: dict[LivePage, _Feed] = {}
-        self._renderer = DatabaseThread("pages")
+        self._feeds: dict[LivePage, Feed] = {}
+        self._following: defaultdict[int | None, set[Feed]] = defaultdict(set)
+        """By user, with None for those that follow everyone."""
+        self._touched: dict[Feed, None] = {}
         self._wake = asyncio.Event()
+        self._patching = DatabaseThread("patches")
+        self._refreshing = Allowance(REFRESH_SHARE)
+        shares = {"pages": MAX_BUSY_SHARE, "details": DETAILS_SHARE, "slow-pages": SLOW_SHARE}
+        self._renderers = [Renderer(*named, self._wake.set) for named in shares.items()]
 
     def join(self, page: LivePage, viewer: Subscriber) -> None:
-        feed = self._feeds.setdefault(page, _Feed())
+        if (feed := self._feeds.get(page)) is None:
+            feed = self._feeds[page] = Feed(page)
+            for user_id in _keys_of(feed):
+                self._following[user_id].add(feed)
         feed.newcomers.add(viewer)
-        feed.stale = True
-        self._wake.set()
+        self._render_whole(feed)
 
     def leave(self, page: LivePage, viewer: Subscriber) -> None:
         if feed := self._feeds.get(page):
@@ -53,66 +58,95 @@ class Hub:
             feed.newcomers.discard(viewer)
             if not (feed.viewers or feed.newcomers):
                 del self._feeds[page]
+                for user_id in _keys_of(feed):
+                    self._following[user_id].discard(feed)
+                for queue in (self._touched, *(one.waiting for one in self._renderers)):
+                    queue.pop(feed, None)
 
     def notice(self, changes: Changes) -> None:
-        for page, feed in self._feeds.items():
-            if not feed.stale and page.is_affected_by(changes):
-                feed.stale = True
+        concerned: Iterable[Feed] = self._feeds.values()
+        if not (changes.limits or changes.alerts):
+            concerned = set().union(*(self._following[pk] for pk in (None, *changes.users)))
+        for feed in concerned:
+            if feed.page.is_affected_by(changes):
+                feed.note(changes)
+                self._touched[feed] = None
                 self._wake.set()
 
     def refresh_all(self) -> None:
         for feed in self._feeds.values():
-            feed.stale = True
+            self._render_whole(feed)
 
     async def run(self) -> None:
-        await repeat(self._publish_due, TICK_SECONDS, self._wake)
+        await asyncio.gather(
+            work_through(self._touched, self._patch_due, TICK_SECONDS, self._wake),
+            repeat(self._refresh, 1.0),
+            *(renderer.run() for renderer in self._renderers),
+        )
 
-    async def _publish_due(self) -> None:
-        for page, feed in list(self._feeds.items()):
-            started = time.monotonic()
-            if started < feed.not_before + (0 if feed.stale else REFRESH_SECONDS):
+    def _render_whole(self, feed: Feed) -> None:
+        lists, details, slow = self._renderers
+        by_kind = (
+            (slow if feed.effort > SLOW_SECONDS else details) if feed.page.is_detailed else lists
+        )
+        next((one for one in self._renderers if feed in one.waiting), by_kind).ask(feed)
+
+    async def _patch_due(self) -> None:
+        patches, now = {}, time.monotonic()
+        for feed in list(self._touched):
+            # Patches leave gaps for a whole rendering that is waiting.
+            turns = 1 + any(feed in renderer.waiting for renderer in self._renderers)
+            if feed.is_busy or now < feed.pushed_at + turns * PUSH_GAP_SECONDS:
                 continue
-            feed.stale = False
-            try:
-                await self._publish(page, feed)
-            except Exception as error:
-                # Its viewers must not take a frozen page for a live one.
-                log_failure(error)
-                await self._dismiss_all(feed)
-            feed.not_before = started + max(page.min_gap, feed.effort / MAX_BUSY_SHARE)
+            del self._touched[feed]
+            touched = feed.take_touched()
+            if patch := feed.rendering.patch_for(touched):
+                patches[feed], feed.is_busy = patch, True
+            if feed.rendering.is_outdated_by(touched):
+                self._render_whole(feed)
+        # Boards first. The sessions are read once for both.
+        sessions = _Sessions({pk for patch in patches.values() for pk in patch.sessions})
+        for is_detailed in (False, True):
+            if some := {f: p for f, p in patches.items() if f.page.is_detailed == is_detailed}:
+                await self._apply(some, sessions)
 
-    async def _publish(self, page: LivePage, feed: _Feed) -> None:
-        fragments, feed.effort = await self._renderer.call(partial(_render, page))
-        if not fragments:
-            await self._dismiss_all(feed)
-            return
-        changed = [
-            h for name, f in fragments.items() for h in f.changes_since(feed.shown.get(name))
-        ]
-        feed.shown = fragments
-        regulars, newcomers = list(feed.viewers), list(feed.newcomers)
-        feed.viewers |= feed.newcomers
-        feed.newcomers.clear()
-        await _send(regulars, changed)
-        await _send(newcomers, [fragment.html for fragment in fragments.values()])
+    async def _apply(self, patches: dict[Feed, Patch], sessions: "_Sessions") -> None:
+        try:
+            drawn = await self._patching.call(partial(sessions.draw, list(patches.values())))
+            for feed, fragments in zip(patches, drawn, strict=True):
+                await feed.amend(fragments)
+        except Exception as error:
+            log_failure(error)
+            for feed in patches:
+                self._render_whole(feed)  # Which dismisses the viewers if it fails too.
+        for feed in patches:
+            feed.is_busy = False
 
-    async def _dismiss_all(self, feed: _Feed) -> None:
-        for viewer in feed.viewers | feed.newcomers:
-            await viewer.dismiss()
-
-
-def _render(page: LivePage) -> tuple[dict[str, Fragment], float]:
-    """With the processor time that it took. Time spent waiting for ingest is not its fault."""
-    started = time.thread_time()
-    return page.fragments(), time.thread_time() - started
+    async def _refresh(self) -> None:
+        now, moment = time.monotonic(), timezone.now()
+        for feed in sorted(self._feeds.values(), key=attrgetter("rendered_at")):
+            if feed.is_busy or any(feed in renderer.waiting for renderer in self._renderers):
+                continue
+            if (expires_at := feed.rendering.expires_at) and expires_at <= moment:
+                self._render_whole(feed)
+            elif now > feed.rendered_at + REFRESH_SECONDS and self._refreshing.is_left:
+                self._refreshing.spend(min(feed.effort, SLOW_SECONDS))
+                self._render_whole(feed)
 
 
-async def _send(viewers: list[Subscriber], elements: list[str]) -> None:
-    # A browser parses table rows only in a message that holds nothing else.
-    for _, alike in groupby(elements, key=lambda html: html.lstrip().startswith("<tr")):
-        message = "".join(alike)
-        for viewer in viewers:
-            await viewer.push(message)
+class _Sessions:
+    def __init__(self, ids: set[int]) -> None:
+        self._ids = ids
+        self._read: dict[int, Session] | None = None
+
+    def draw(self, patches: list[Patch]) -> list[dict[str, Fragment]]:
+        if self._read is None:
+            self._read = sessions_numbered(self._ids)
+        return [patch.draw(self._read) for patch in patches]
+
+
+def _keys_of(feed: Feed) -> Iterable[int | None]:
+    return [None] if feed.users is None else feed.users
 
 
 hub = Hub()

@@ -1,19 +1,19 @@
 """Tells the other processes, through Redis, whose pages have changed.
 
-These are only hints: a page is rendered from the database, and every ten seconds in any case.
+These are only hints: a page is rendered from the database, and from time to time in any case.
 One subscription serves a process, so a channel layer's queue for each socket would be wasted.
 """
 
 import asyncio
-import json
 import logging
 import uuid
 
+from pydantic import TypeAdapter
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from sessions_app.live.hub import hub
-from sessions_app.writing.changes import Changes
+from sessions_app.writing.changes import Changes, Touched
 
 log = logging.getLogger(__name__)
 
@@ -21,29 +21,31 @@ GAP_SECONDS = 0.02
 RETRY_SECONDS = 0.5
 TIMEOUT_SECONDS = 5
 
+_HINT = TypeAdapter(tuple[str, set[int], bool, bool, dict[int, Touched]])
+
 
 class Relay:
     def __init__(self, url: str, database_name: str) -> None:
         self._redis = Redis.from_url(
             url, socket_connect_timeout=TIMEOUT_SECONDS, socket_timeout=TIMEOUT_SECONDS
         )
-        self._channel = f"ullage:{database_name}"
+        self._channel = f"ullage:changes:{database_name}"
         self._name = uuid.uuid4().hex
         self._unsent = Changes()
         self._has_news = asyncio.Event()
 
     def notice(self, changes: Changes) -> None:
         if changes.users or changes.limits or changes.alerts:
-            self._unsent.users |= changes.users
-            self._unsent.limits |= changes.limits
-            self._unsent.alerts |= changes.alerts
+            self._unsent.absorb(changes)
             self._has_news.set()
 
     async def publish(self) -> None:
         while await self._has_news.wait():
             self._has_news.clear()
             changes, self._unsent = self._unsent, Changes()
-            hint = json.dumps([self._name, list(changes.users), changes.limits, changes.alerts])
+            hint = _HINT.dump_json(
+                (self._name, changes.users, changes.limits, changes.alerts, changes.touched)
+            )
             try:
                 await self._redis.publish(self._channel, hint)
             except (RedisError, OSError):
@@ -72,6 +74,6 @@ class Relay:
         if message["type"] == "subscribe":
             hub.refresh_all()  # Hints may have been missed.
         elif message["type"] == "message":
-            sender, users, limits, alerts = json.loads(message["data"])
+            sender, users, limits, alerts, touched = _HINT.validate_json(message["data"])
             if sender != self._name:
-                hub.notice(Changes(users=set(users), limits=limits, alerts=alerts))
+                hub.notice(Changes(users, limits, alerts=alerts, touched=touched))

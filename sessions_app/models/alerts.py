@@ -8,6 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
+from sessions_app.db.prepared import prepared
 from sessions_app.models.viewer import staff_see_only_totals
 
 
@@ -100,17 +101,18 @@ class AlertRules(Rules):
 
     @classmethod
     def current(cls) -> "AlertRules":
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return next(iter(_servers_rules()), None) or cls(pk=1)
 
     def of(self, user_id: int) -> Rules:
         """Those that hold for this user."""
-        self.load([user_id])
+        if user_id not in self._by_user:
+            self.load([user_id])
         return self._by_user[user_id]
 
     def load(self, user_ids: Iterable[int]) -> None:
         """Saves `of` a query for each."""
         if wanted := set(user_ids) - self._by_user.keys():
-            own = {} if "everyones" in vars(self) else OwnRules.objects.in_bulk(wanted)
+            own = {} if "everyones" in vars(self) else {one.pk: one for one in _rules_of(wanted)}
             self._by_user.update(dict.fromkeys(wanted, self) | own)
 
     @cached_property
@@ -122,6 +124,16 @@ class AlertRules(Rules):
     @cached_property
     def _by_user(self) -> dict[int, Rules]:
         return {}
+
+
+@prepared
+def _servers_rules() -> models.QuerySet[AlertRules]:
+    return AlertRules.objects.filter(pk=1)
+
+
+@prepared
+def _rules_of(user_ids: set[int]) -> models.QuerySet[OwnRules]:
+    return OwnRules.objects.filter(pk__in=user_ids)
 
 
 class AlertSchedule(models.Model):

@@ -1,13 +1,17 @@
 """The sessions that one transaction works on, each loaded once and saved once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
+
+from django.db.models import QuerySet
 
 from sessions_app.core import identity
 from sessions_app.db.bulk import Table, columns_of
-from sessions_app.models.sessions import Session
+from sessions_app.db.prepared import prepared
+from sessions_app.models.sessions import NEAR_LIMIT, RECENT, Session, sessions_numbered
 
 MAX_KEPT_BETWEEN_COMMITS = 2_000
 
@@ -26,13 +30,29 @@ _OFTEN_SAVED = [
     *("last_position", "fill", "revision"),
 ]
 _SELDOM_SAVED = columns_of(Session, without=[*_NEVER_SAVED, *_OFTEN_SAVED])
-_STAMP = ("id", "version", "limit_entry_id")
+_IN_NO_ORDER = (
+    *("connection", "heard_directly", "reporters", "alarms", "agent_size"),
+    *("analysed", "warm_until", "cache_life", "warm_cost", "cold_cost"),
+)
+"""No list chooses, orders or counts sessions by these."""
+_LISTED_BY = itemgetter(*(n for n, name in enumerate(_SELDOM_SAVED) if name not in _IN_NO_ORDER))
 
 
 class SessionKey(NamedTuple):
     user_id: int
     source: str
     name: str
+
+
+class _Before(NamedTuple):
+    updated_at: datetime
+    is_near: bool
+    totals: tuple[str, int]
+
+    @classmethod
+    def of(cls, session: Session) -> "_Before":
+        is_near = (session.fill or 0) >= NEAR_LIMIT
+        return cls(session.updated_at, is_near, (session.stored_totals, session.revision))
 
 
 Kept = dict[SessionKey, Session]
@@ -47,7 +67,9 @@ class SessionSet:
         self._seldom = Table(Session, [*_SELDOM_SAVED, "id"])
         self._by_key: dict[SessionKey, Session] = {}
         self._by_id: dict[int, Session] = {}
-        self._as_loaded: dict[int, object] = {}
+        self._as_loaded: dict[int, Sequence[object]] = {}
+        self._before: dict[int, _Before] = {}
+        self._rearranged: set[int] = set()
         self._touched: dict[int, Session] = {}
         self._saved: dict[int, Session] = {}
 
@@ -64,12 +86,14 @@ class SessionSet:
         for key in set(keys) - self._by_key.keys():
             names[key.user_id, key.source].append(key.name)
         for (user_id, source), some in names.items():
-            self._hold(Session.objects.filter(user_id=user_id, source=source, name__in=some))
+            self._hold(_named(user_id, source, some))
         self._find_elsewhere([key for key in keys if key not in self._by_key])
         return [key for key in keys if key not in self._by_key]
 
     def create(self, first_seen: Mapping[SessionKey, datetime]) -> None:
         """For keys that `load` did not find."""
+        if not first_seen:
+            return
         new: dict[object, Session] = {}
         for key, at in first_seen.items():
             if key not in self._by_key:
@@ -79,6 +103,7 @@ class SessionSet:
         for session in self._hold(Session.objects.bulk_create(new.values())):
             self.touch(session)
             self.unused.add(session.id)
+            self._rearranged.add(session.id)
 
     def find(self, key: SessionKey) -> Session | None:
         if key not in self._by_key:
@@ -95,7 +120,8 @@ class SessionSet:
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Session]:
         wanted = set(ids)
-        self._hold(Session.objects.in_bulk(wanted - self._by_id.keys()).values())
+        if unheld := wanted - self._by_id.keys():
+            self._hold(sessions_numbered(unheld).values())
         return {pk: self._by_id[pk] for pk in wanted if pk in self._by_id}
 
     def one(self, pk: int) -> Session:
@@ -121,6 +147,18 @@ class SessionSet:
         """By id, all that have been touched, whether or not they are saved yet."""
         return self._saved | self._touched
 
+    def is_rearranged(self, saved: Session, now: datetime) -> bool:
+        """Whether anything has changed by which lists choose, order or count it."""
+        before = self._before[saved.id]
+        return (
+            saved.id in self._rearranged
+            or before.is_near != _Before.of(saved).is_near
+            or min(before.updated_at, saved.updated_at) < now - RECENT
+        )
+
+    def has_spent(self, saved: Session) -> bool:
+        return self._before[saved.id].totals != _Before.of(saved).totals
+
     def delete(self, ids: Iterable[int]) -> None:
         doomed = self.by_id(ids)
         self._by_key = {key: one for key, one in self._by_key.items() if one.id not in doomed}
@@ -141,6 +179,8 @@ class SessionSet:
         for session in touched:
             session.store()
             if (values := self._seldom.values_of(session)) != self._as_loaded[session.id]:
+                if _LISTED_BY(values) != _LISTED_BY(self._as_loaded[session.id]):
+                    self._rearranged.add(session.id)
                 self._as_loaded[session.id] = values
                 changed.append(values)
         often = Table(Session, [*_OFTEN_SAVED, "id"])
@@ -156,17 +196,14 @@ class SessionSet:
         ids = {key: identity.global_id(key.name) or identity.subagent_id(key.name) for key in keys}
         if not (wanted := set(ids.values()) - {""}):
             return
-        rows = Session.objects.filter(global_id__in=wanted).order_by("-pk")
-        oldest = {
-            (user, name): pk for user, name, pk in rows.values_list("user", "global_id", "pk")
-        }
+        oldest = {(user, name): pk for user, name, pk in _known_anywhere(wanted)}
         for key, name in ids.items():
             if pk := oldest.get((key.user_id, name)):
                 self._by_key[key] = self.one(pk)
 
     def _reuse(self, kept: list[Session]) -> None:
         if unheld := {session.id: session for session in kept if session.id not in self._by_id}:
-            stamps = set(Session.objects.filter(pk__in=unheld).values_list(*_STAMP))
+            stamps = set(_stamps(unheld.keys()))
             self._hold(s for s in unheld.values() if (s.id, s.version, s.limit_entry_id) in stamps)
 
     def _chain(self, session: Session, link: str) -> list[Session]:
@@ -182,4 +219,21 @@ class SessionSet:
             self._by_key[SessionKey(session.user_id, session.source, session.name)] = session
             self._by_id[session.id] = session
             self._as_loaded[session.id] = self._seldom.values_of(session)
+            self._before.setdefault(session.id, _Before.of(session))
         return held
+
+
+@prepared
+def _stamps(ids: Collection[int]) -> QuerySet[Session, tuple[int, int, int | None]]:
+    return Session.objects.filter(pk__in=ids).values_list("id", "version", "limit_entry_id")
+
+
+@prepared
+def _named(user_id: int, source: str, names: list[str]) -> QuerySet[Session]:
+    return Session.objects.filter(user=user_id, source=source, name__in=names)
+
+
+@prepared
+def _known_anywhere(global_ids: set[str]) -> QuerySet[Session, tuple[int, str, int]]:
+    newest_first = Session.objects.filter(global_id__in=global_ids).order_by("-pk")
+    return newest_first.values_list("user", "global_id", "pk")

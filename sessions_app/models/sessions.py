@@ -1,5 +1,6 @@
 import json
 import re
+from collections.abc import Collection
 from datetime import timedelta
 from functools import cache, cached_property
 from typing import Any
@@ -15,12 +16,16 @@ from sessions_app.core import identity
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
 from sessions_app.db.folding import fold
+from sessions_app.db.prepared import in_batches, prepared
 from sessions_app.models.deletions import Deletion, leaving_users
 from sessions_app.models.viewer import Viewer, as_viewer
 from ullage.wire import MAX_NAME_LENGTH, MAX_TITLE_LENGTH
 
 RECENT = timedelta(days=1)
 """A session silent for longer leaves the live board and keeps no probe running."""
+
+NEAR_LIMIT = 0.9
+"""The `fill` from which a session needs attention."""
 
 _METER = TypeAdapter(Meter)
 _TOTALS = TypeAdapter(Totals)
@@ -258,6 +263,16 @@ class Session(models.Model):
         if meter.overflow:  # The meter shows only what fitted.
             self.fill = max(self.fill or 0, 1)
         self.disputed = limit.disputed
+
+
+def sessions_numbered(ids: Collection[int]) -> dict[int, Session]:
+    """As `in_bulk`, in a third of the time."""
+    return {one.pk: one for some in in_batches(ids) for one in _numbered(some)}
+
+
+@prepared
+def _numbered(ids: Collection[int]) -> models.QuerySet[Session]:
+    return Session.objects.filter(pk__in=ids)
 
 
 class Process(models.Model):

@@ -2,8 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 
-from sessions_app.models.sessions import Session
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from sessions_app.db.prepared import prepared
+from sessions_app.models.sessions import RECENT, Session
 
 TAILS = (4, 6, 8)
 SHOWN_WHOLE = 12
@@ -18,12 +23,9 @@ def short_ids(sessions: Iterable[Session]) -> dict[int, str]:
     """
     listed = {session.pk: (session, session.look) for session in sessions}
     groups: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    others = Session.objects.recent().filter(
-        user__in={session.user_id for session, _ in listed.values()},
-        label_start__in={look for _, look in listed.values()},
-        archived_at=None,
-    )
-    for pk, look, name in others.values_list("pk", "label_start", "name"):
+    users = {session.user_id for session, _ in listed.values()}
+    looks = {look for _, look in listed.values()}
+    for pk, look, name in _alike(users, looks, timezone.now() - RECENT):
         if pk not in listed:
             groups[look][pk] = name
     for pk, (session, look) in listed.items():
@@ -42,6 +44,14 @@ def short_ids(sessions: Iterable[Session]) -> dict[int, str]:
 
 def full_name(session: Session, short_id: str) -> str:
     return f"{session.label} ({short_id})" if short_id else session.label
+
+
+@prepared
+def _alike(
+    user_ids: set[int], looks: set[str], since: datetime
+) -> QuerySet[Session, tuple[int, str, str]]:
+    recent = Session.objects.filter(user__in=user_ids, updated_at__gte=since, archived_at=None)
+    return recent.filter(label_start__in=looks).values_list("pk", "label_start", "name")
 
 
 def _endings(names: Iterable[str]) -> Counter[str]:

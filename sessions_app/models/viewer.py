@@ -120,6 +120,11 @@ class Viewer:
             return Team.objects.all()
         return Team.objects.filter(memberships__user=self.owner_id, memberships__is_lead=True)
 
+    @property
+    def seen_in_full(self) -> frozenset[int] | None:
+        """Those users' ids, or None for everyone."""
+        return None if self.sees_everyone else frozenset(self.in_full._ids)
+
     def sees_any(self, user_ids: set[int]) -> bool:
         if self.sees_everyone:
             return bool(user_ids)

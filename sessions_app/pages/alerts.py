@@ -18,6 +18,10 @@ class AlertsPage(ViewersPage):
 
     min_gap = 0.5
 
+    @property
+    def users(self) -> frozenset[int]:
+        return frozenset()
+
     def is_affected_by(self, changes: Changes) -> bool:
         return changes.alerts
 

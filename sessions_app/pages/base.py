@@ -1,12 +1,16 @@
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, NamedTuple
 
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from sessions_app.models import Session
 from sessions_app.models.viewer import Viewer, as_viewer
-from sessions_app.writing.changes import Changes
+from sessions_app.writing.changes import Changes, Touched
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +35,46 @@ class Fragment:
         return [] if before is not None and self.html == before.html else [self.html]
 
 
+class Patch(NamedTuple):
+    """Draws again the few fragments that show these sessions' figures."""
+
+    sessions: set[int]
+    draw: Callable[[Mapping[int, Session]], dict[str, Fragment]]
+    """It is given them by id, as they are now, without any that are gone."""
+
+
+@dataclass
+class Rendering:
+    """A page as it was last drawn. A subclass remembers enough to redraw less than all of it."""
+
+    fragments: dict[str, Fragment]
+    expires_at: datetime | None = field(default=None, kw_only=True)
+    """The first moment at which time alone is known to change it."""
+
+    def is_outdated_by(self, touched: Touched) -> bool:
+        """Whether it has to be rendered whole."""
+        return True
+
+    def patch_for(self, touched: Touched) -> Patch | None:
+        """What can be shown of that change at once."""
+        return None
+
+
 class LivePage(ABC):
     """Subclasses are frozen dataclasses: viewers of equal pages share one rendering."""
 
     min_gap: ClassVar[float] = 0.1
     """The fewest seconds between two renderings."""
+    is_detailed: ClassVar[bool] = False
+    """It is slow to render, and patches keep its main figures current meanwhile."""
+
+    @property
+    def users(self) -> frozenset[int] | None:
+        """Whose sessions and tokens it follows. None is anyone's."""
+        return None
+
+    def render(self) -> Rendering:
+        return Rendering(self.fragments())
 
     @abstractmethod
     def fragments(self) -> dict[str, Fragment]:
@@ -53,6 +92,16 @@ class ViewersPage(LivePage):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "viewer", as_viewer(self.viewer))
+
+    @property
+    def users(self) -> frozenset[int] | None:
+        return self.viewer.seen_in_full
+
+
+def earliest(*moments: datetime | None) -> datetime | None:
+    """Of those that are still to come."""
+    now = timezone.now()
+    return min((at for at in moments if at and at > now), default=None)
 
 
 def render_parts(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
@@ -12,24 +12,24 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from sessions_app.db.folding import fold
-from sessions_app.ledger.quotas.stops import stops_of
+from sessions_app.ledger.quotas.gauges import on_board
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
 from sessions_app.models.sessions import UNSEEN, SessionQuerySet
-from sessions_app.models.twins import short_ids
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import budgets, deletions, zones
-from sessions_app.pages.base import Fragment, ViewersPage
-from sessions_app.pages.board_family import Row, nested, parents_from, spent_budgets, upwards
+from sessions_app.pages.base import Fragment, Patch, Rendering, ViewersPage, earliest
+from sessions_app.pages.board_family import Row, nested, parents_from, upwards
+from sessions_app.pages.board_rows import DEEPEST_INDENT as DEEPEST_INDENT
+from sessions_app.pages.board_rows import Rows
 from sessions_app.pages.connect import connection_recipe
-from sessions_app.pages.meter import NEAR_LIMIT, Gauge
-from sessions_app.pages.quotas import board_gauges
+from sessions_app.pages.meter import NEAR_LIMIT
+from sessions_app.pages.quotas import strip_of
 from sessions_app.pages.senders import Troubles
-from sessions_app.writing.changes import Changes
+from sessions_app.writing.changes import Changes, Touched
 from ullage.wire import MAX_NAME_LENGTH
 
 PAGE_SIZE = 50
-DEEPEST_INDENT = 5
 MENUS = ("provider", "source")
 NAMES_IN_A_MENU = 1_000
 STATES = ("working", "waiting", "idle", "disconnected", "closed")
@@ -43,9 +43,6 @@ _FLAGS = {
 _URGENT = tuple(_FLAGS.values())
 """Most urgent first."""
 _NEEDS_ATTENTION = Q(*_URGENT, _connector=Q.OR)
-_ROW_CACHE_SIZE = 2_000
-_rows: dict[tuple[object, ...], tuple[int, Fragment]] = {}
-"""Each row as last rendered, with its session's version then."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,15 +128,32 @@ class Board(ViewersPage):
         return self.viewer.sees_any(changes.users)
 
     def fragments(self) -> dict[str, Fragment]:
-        deleting = deletions.progress(self.viewer)
-        return {
-            "summary": self._summary(),
+        return self.render().fragments
+
+    def render(self) -> "BoardRendering":
+        deleting, now = deletions.progress(self.viewer), timezone.now()
+        counts, gauges = self.counts(), on_board(self.user_id, now)
+        page, lines = self.lines()
+        rows = Rows(lines, self._shows_owners(page), self.user_id)
+        fragments = {
+            "summary": self.summary(counts),
             "deletions": deleting,
-            "troubles": Troubles.of(self.user_id).fragment(budgets.spent_for(self.user_id)),
-            "quotas": board_gauges(self.user_id),
+            "troubles": self.troubles(),
+            "quotas": strip_of(gauges),
             "menus": self._menus(),
-            "list": self._list(),
+            "list": self._list(page, rows),
         }
+        zone = zones.named(self.zone)
+        tomorrow = zones.midnight(now.astimezone(zone).date() + timedelta(days=1), zone)
+        expires_at = earliest(tomorrow, *rows.resets, *(one.window.resets_at for one in gauges))
+        return BoardRendering(fragments, self, counts, rows, expires_at=expires_at)
+
+    def summary(self, counts: Mapping[str, int]) -> Fragment:
+        context = {"counts": counts, "today": self.today(), "filters": self.filters}
+        return Fragment(render_to_string("board/_summary.html", context))
+
+    def troubles(self) -> Fragment:
+        return Troubles.of(self.user_id).fragment(budgets.spent_for(self.user_id))
 
     def choices(self, field: str) -> list[str]:
         """One spelling of each name: the chosen one, else that of the newest session."""
@@ -212,38 +226,56 @@ class Board(ViewersPage):
         menus = {name: self.choices(name) for name in MENUS}
         return Fragment(render_to_string("board/_menus.html", {"menus": menus}))
 
-    def _summary(self) -> Fragment:
-        context = {"counts": self.counts(), "today": self.today(), "filters": self.filters}
-        return Fragment(render_to_string("board/_summary.html", context))
+    def _shows_owners(self, page: Page[Session]) -> bool:
+        return self.viewer.sees_others and len({session.user_id for session in page}) > 1
 
-    def _list(self) -> Fragment:
-        page, lines = self.lines()
-        show_user = self.viewer.sees_others and len({session.user_id for session in page}) > 1
-        stops = spent_budgets([session for session, _, _ in lines])
-        quota_stops = stops_of((session for session, _, _ in lines), timezone.now())
-        ids = short_ids(session for session, _, _ in lines)
-        rows = tuple(
-            _row(
-                session,
-                depth=min(depth, DEEPEST_INDENT),
-                folded=folded,
-                owner=session.user.username if show_user else "",
-                stop=stops.get(session.pk),
-                quota_stop=quota_stops.get(session.pk),
-                short_id=ids[session.pk],
-                marked=self.marks(session),
-            )
-            for session, depth, folded in lines
-        )
-        context = {"rows": rows, "page": page, "filters": self.filters}
+    def _list(self, page: Page[Session], rows: Rows) -> Fragment:
+        context = {"rows": rows.drawn, "page": page, "filters": self.filters}
         if page.has_previous():
             context["previous"] = replace(self.filters, page=str(page.number - 1)).query
         if page.has_next():
             context["next"] = replace(self.filters, page=str(page.number + 1)).query
-        if not rows and not self.sessions.exists():
+        if not rows.drawn and not self.sessions.exists():
             context["recipe"] = connection_recipe(for_staff=self.viewer.may_administer)
-        shape = ([session.pk for session, _, _ in lines], page.number, page.paginator.count)
-        return Fragment(render_to_string("board/_list.html", context), rows, shape)
+        shape = (list(rows.places), page.number, page.paginator.count)
+        return Fragment(render_to_string("board/_list.html", context), rows.drawn, shape)
+
+
+@dataclass
+class BoardRendering(Rendering):
+    """While no session changes its place, a row and today's cost can be drawn alone."""
+
+    board: Board
+    counts: dict[str, int]
+    rows: Rows
+
+    def is_outdated_by(self, touched: Touched) -> bool:
+        return bool(
+            touched.anything
+            or touched.rearranged
+            or (touched.spend and (self.rows.have_budgets or self.board.filters.flag == "today"))
+            or (touched.quotas and self.rows.have_failed)
+        )
+
+    def patch_for(self, touched: Touched) -> Patch | None:
+        moved = (touched.sessions - touched.rearranged) & self.rows.places.keys()
+        if touched.anything or not (moved or touched.spend or touched.quotas or touched.tokens):
+            return None
+
+        def draw(sessions: Mapping[int, Session]) -> dict[str, Fragment]:
+            rows = self.rows.with_fresh([sessions[pk] for pk in moved if pk in sessions])
+            fragments = {"list": replace(self.fragments["list"], parts=rows)}
+            if touched.spend and not touched.rearranged:
+                fragments["summary"] = self.board.summary(self.counts)
+            if touched.quotas:
+                gauges = on_board(self.board.user_id, timezone.now())
+                fragments["quotas"] = strip_of(gauges)
+                self.expires_at = earliest(self.expires_at, *(g.window.resets_at for g in gauges))
+            if touched.tokens:
+                fragments["troubles"] = self.board.troubles()
+            return fragments
+
+        return Patch(moved, draw)
 
 
 def _flags(user_id: int | None) -> dict[str, Q]:
@@ -261,16 +293,3 @@ def _by_urgency(lifted: Mapping[int, set[int]] | None = None) -> Case:
         for n, urgent in enumerate(_URGENT)
     )
     return Case(*ranks, When(_OPEN, then=len(_URGENT)), default=len(_URGENT) + 1)
-
-
-def _row(session: Session, **place: object) -> Fragment:
-    """`place` is what the row shows that does not come from its session alone."""
-    key = (session.pk, session.created_at, *place.values())
-    if key in _rows and _rows[key][0] == session.version:
-        return _rows[key][1]
-    if len(_rows) > _ROW_CACHE_SIZE:
-        _rows.clear()
-    context = {"session": session, "meter": session.meter, "gauge": Gauge.of(session)}
-    html = render_to_string("board/_row.html", context | place)
-    _rows[key] = (session.version, Fragment(html))
-    return _rows[key][1]

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from django.db.models import QuerySet
+
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger import budgets
 from sessions_app.ledger.family import Subagents
-from sessions_app.models import Session
+from sessions_app.models import Budget, Session, links
 from sessions_app.models.sessions import SessionQuerySet
 
 SUBAGENTS_SHOWN = 4
@@ -17,14 +20,8 @@ Row = tuple[Session, int, int]
 
 
 def parents_from(ids: Iterable[int]) -> dict[int, int | None]:
-    """The parent of each of these sessions and of all above them, with a query for each level."""
-    parents: dict[int, int | None] = {}
-    level = set(ids)
-    while level:
-        found = dict(Session.objects.filter(pk__in=level).values_list("pk", "parent"))
-        parents |= found
-        level = {pk for pk in found.values() if pk and pk not in parents}
-    return parents
+    """The parent of each of these sessions and of all above them."""
+    return links.with_parents(ids)
 
 
 def upwards(pk: int | None, parents: Mapping[int, int | None]) -> Iterator[int]:
@@ -56,11 +53,26 @@ def nested(heads: list[Session], among: SessionQuerySet, urgent: Collection[int]
 
 def spent_budgets(sessions: Collection[Session]) -> dict[int, str]:
     """By id, why each session must stop: its own budget is spent, or one above it."""
+    return {pk: reason for pk, reason in budgets_over(sessions).items() if reason}
+
+
+def budgets_over(sessions: Collection[Session]) -> dict[int, str | None]:
+    """As `spent_budgets`, with None for each session whose budgets still have room."""
     parents = {session.pk: session.parent_id for session in sessions}
     parents |= parents_from(pk for pk in parents.values() if pk and pk not in parents)
-    capped = Session.objects.filter(pk__in=parents, budget__isnull=False).select_related("budget")
+    ids = [pk for (pk,) in _capped_among(parents.keys())]
+    capped = list(Session.objects.filter(pk__in=ids).select_related("budget")) if ids else []
     subagents = Subagents(capped)
     standings = {session.pk: budgets.standing(session, subagents) for session in capped}
-    spent = {pk: one.reason for pk, one in standings.items() if one and one.reason}
-    nearest = ((s.pk, next((p for p in upwards(s.pk, parents) if p in spent), 0)) for s in sessions)
-    return {pk: spent[holder] for pk, holder in nearest if holder}
+    reasons = {
+        session.pk: [
+            one.reason for pk in upwards(session.pk, parents) if (one := standings.get(pk))
+        ]
+        for session in sessions
+    }
+    return {pk: next(filter(None, some), None) for pk, some in reasons.items() if some}
+
+
+@prepared
+def _capped_among(ids: Collection[int]) -> QuerySet[Budget, tuple[int]]:
+    return Budget.objects.filter(session__in=ids).values_list("session")

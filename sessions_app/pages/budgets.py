@@ -8,9 +8,11 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from sessions_app.alerts.rules.period_budget import BOARD
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger import period_budgets
 from sessions_app.ledger.period_budgets import Measure, Spent
 from sessions_app.models import PeriodBudget, Team
@@ -171,10 +173,14 @@ def burn_downs(viewer: Viewer, now: datetime) -> list[tuple[PeriodBudget, BurnDo
 
 def spent_for(user_id: int | None) -> list[PeriodBudget]:
     """As the alerts last found them, since the board is drawn too often to add them up."""
-    found = PeriodBudget.objects.concerning(user_id or 0).select_related("user", "team")
     now = timezone.now()
     return [
         one
-        for one in (found.order_by("pk") if user_id else ())
+        for one in (_concerning(user_id) if user_id else ())
         if one.told.get(BOARD) == [one.period_at(now).first.isoformat(), 100]
     ]
+
+
+@prepared
+def _concerning(user_id: int) -> QuerySet[PeriodBudget]:
+    return PeriodBudget.objects.concerning(user_id).order_by("pk")

@@ -4,11 +4,19 @@ import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
+from typing import cast
+
+from django.utils.safestring import SafeString, mark_safe
 
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 _DAY = 86400
 _MOST_TICKS = 5
 _LABEL_HEIGHT = 10
+_HOVER = (
+    '<g class="hover"{choice}><rect x="{x}%" width="{width}%" height="100%"/>'
+    '<circle cx="{x}%" cy="{y}%" r="4"/><text class="readout" y="100%" dy="38">'
+    '{point.used:,}{limit} tokens at <tspan data-time="second" datetime="{at}"></tspan></text></g>'
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +46,7 @@ class Chart:
         self._compacts_at = compacts_at
         self._points = points
         self._marks = marks
+        self._places: dict[datetime, float] = {}
         self._start = points[0].at
         span = max([points[-1].at, *(mark.at for mark in marks)]) - self._start
         # A little room on the right, so that the newest reading has some width.
@@ -114,6 +123,16 @@ class Chart:
             if point.used is not None and right > left
         ]
 
+    def hover_marks(self, *, can_be_chosen: bool) -> SafeString:
+        """`hover_columns` as SVG. They are most of a page, and too slow in a template."""
+        drawn = []
+        for column in self.hover_columns:
+            point = cast(Point, column["point"])
+            at, limit = point.at.isoformat(), f" of {point.limit:,}" if point.limit else ""
+            choice = f' data-at="{at}"' if can_be_chosen else ""
+            drawn.append(_HOVER.format(**column, at=at, limit=limit, choice=choice))
+        return mark_safe("".join(drawn))  # Only numbers and times.
+
     def _area(self, heights: list[int | None]) -> str:
         values = [(point.at, height) for point, height in zip(self._points, heights, strict=True)]
         first = next(at for at, height in values if height is not None)
@@ -121,7 +140,9 @@ class Chart:
         return f"{self._steps([*known])}V100H{self._x(first)}Z"
 
     def _x(self, at: datetime) -> float:
-        return round((at - self._start) / self._span * 100, 2)
+        if (x := self._places.get(at)) is None:
+            x = self._places[at] = round((at - self._start) / self._span * 100, 2)
+        return x
 
     def _y(self, tokens: int) -> float:
         return round(max(100 - tokens / self._top * 100, -5), 2)

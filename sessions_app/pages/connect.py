@@ -113,6 +113,10 @@ class ConnectPage(LivePage):
 
     min_gap = 0.5
 
+    @property
+    def users(self) -> frozenset[int]:
+        return frozenset([self.user_id])
+
     def is_affected_by(self, changes: Changes) -> bool:
         return self.user_id in changes.users
 

@@ -8,10 +8,10 @@ from sessions_app.core.ladder import Limit
 from sessions_app.core.warnings import COMPACTS_SOON, warnings
 from sessions_app.limits.lookup import conduct_of
 from sessions_app.models import Session
+from sessions_app.models.sessions import NEAR_LIMIT as NEAR_LIMIT
 from ullage import meter_text
 
 BANDS = meter_text.BANDS
-NEAR_LIMIT = 0.9
 
 _POINT_ORIGINS = {
     "agent": "as the agent says",

@@ -35,6 +35,10 @@ class QuotasPage(LivePage):
 
     min_gap = 1.0
 
+    @property
+    def users(self) -> frozenset[int]:
+        return frozenset([self.owner_id])
+
     def is_affected_by(self, changes: Changes) -> bool:
         return self.owner_id in changes.users
 
@@ -57,7 +61,10 @@ class QuotasPage(LivePage):
 
 
 def board_gauges(user_id: int | None) -> Fragment:
-    gauges = on_board(user_id, timezone.now())
+    return strip_of(on_board(user_id, timezone.now()))
+
+
+def strip_of(gauges: list[QuotaGauge]) -> Fragment:
     return Fragment(render_to_string("quotas/_gauges.html", {"gauges": gauges}))
 
 

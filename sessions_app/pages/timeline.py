@@ -1,16 +1,21 @@
 """A session's history, reduced to what its chart can show."""
 
-from django.db.models import Count, F, Max, Min
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import F, Max, Min, QuerySet
 
 from sessions_app.core import overflow_words
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger.analysis import Analysis
-from sessions_app.models import Session
+from sessions_app.models import Event, Session
 from sessions_app.pages.chart import Chart, Mark, Point
 from sessions_app.pages.layers import layers_of
+from sessions_app.pages.records import MAX_MARKS as MAX_MARKS
+from sessions_app.pages.records import Records
 from sessions_app.pages.text import cause, in_dollars
 
 MAX_POINTS = 240
-MAX_MARKS = 60
 
 _MARK_LABELS = {
     "switch": "Switched",
@@ -20,17 +25,19 @@ _MARK_LABELS = {
 }
 
 
-def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None:
+def chart_of(
+    session: Session, analysis: Analysis | None = None, records: Records | None = None
+) -> Chart | None:
     points = _readings(session)
     if all(point.used is None for point in points):
         return None
 
-    marks = []
-    for event in session.events.filter(mark__in=_MARK_LABELS).order_by("-pk")[:MAX_MARKS]:
+    marks, records = [], records or Records.of(session)
+    for event in _marked(session.pk):
         target = " ".join(filter(None, map(event.sent.get, ("provider", "model"))))
         detail = f" to {target}" if event.mark == "switch" else ""
         marks.append(Mark(event.at, event.mark, _MARK_LABELS[event.mark] + detail))
-    for compaction in session.compactions.order_by("-at")[:MAX_MARKS]:
+    for compaction in records.compactions:
         kind, label = (
             ("inferred", "Fell, as if compacted,")
             if compaction.inferred
@@ -42,7 +49,7 @@ def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None
             if n is not None
         )
         marks.append(Mark(compaction.at, kind, label + "".join(sizes)))
-    for overflow in session.overflows.order_by("-at")[:MAX_MARKS]:
+    for overflow in records.overflows:
         kind = "cut" if overflow.truncated else "refused"
         marks.append(Mark(overflow.at, kind, f"{overflow_words.label(overflow).capitalize()},"))
     for miss in analysis.misses[-MAX_MARKS:] if analysis else ():
@@ -52,7 +59,7 @@ def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None
                 miss.at, "miss", f"Missed {miss.tokens:,} cached tokens ({cause(miss.cause)}){cost}"
             )
         )
-    for correction in reversed(session.corrections.order_by("-pk")[:MAX_MARKS]):
+    for correction in reversed(records.corrections):
         figure = f"{correction.tokens:,}" if correction.tokens else "unknown"
         if correction.outcome == "dropped":
             marks.append(Mark(correction.at, "dropped", f"Dropped a stale {figure}"))
@@ -70,22 +77,40 @@ def chart_of(session: Session, analysis: Analysis | None = None) -> Chart | None
 
 def _readings(session: Session) -> list[Point]:
     """All of them, or the peak of each stretch and then the newest."""
-    events = session.events.exclude(used=None, limit=None)
-    extent = events.aggregate(count=Count("pk"), first=Min("pk"), last=Max("pk"))
-    columns = ("at", "used", "limit")
-    if extent["count"] <= MAX_POINTS:
-        rows = list(events.order_by("pk").values_list(*columns))
-    else:
-        width = (extent["last"] - extent["first"]) // MAX_POINTS + 1
-        stretches = events.values(stretch=(F("pk") - extent["first"]) / width).order_by("stretch")
-        rows = [
-            *stretches.annotate(start=Min("at"), peak=Max("used"), floor=Min("limit")).values_list(
-                "start", "peak", "floor"
-            ),
-            events.values_list(*columns).get(pk=extent["last"]),
-        ]
+    rows = _newest_readings(session.pk)[::-1]
+    if len(rows) > MAX_POINTS:
+        ((first,),), last = _first_reading(session.pk), rows[-1][0]
+        rows = [*_peaks(session.pk, first, last, (last - first) // MAX_POINTS + 1), rows[-1]]
     # Each row is the meter after an event, so the order of arrival is the one that holds.
     points: list[Point] = []
-    for at, used, limit in rows:
+    for _, at, used, limit in rows:
         points.append(Point(max(at, points[-1].at) if points else at, used, limit))
     return points
+
+
+def _with_figures(session_id: int) -> QuerySet[Event]:
+    return Event.objects.filter(session=session_id).exclude(used=None, limit=None)
+
+
+@prepared
+def _marked(session_id: int) -> QuerySet[Event]:
+    marked = Event.objects.filter(session=session_id, mark__in=_MARK_LABELS)
+    return marked.order_by("-pk")[:MAX_MARKS]
+
+
+@prepared
+def _newest_readings(session_id: int) -> QuerySet[Event, tuple[Any, ...]]:
+    newest = _with_figures(session_id).order_by("-pk")
+    return newest.values_list("pk", "at", "used", "limit")[: MAX_POINTS + 1]
+
+
+@prepared
+def _first_reading(session_id: int) -> QuerySet[Event, tuple[int]]:
+    return _with_figures(session_id).order_by("pk").values_list("pk")[:1]
+
+
+def _peaks(session_id: int, first: int, last: int, width: int) -> Iterable[tuple[Any, ...]]:
+    events = _with_figures(session_id).filter(pk__lte=last)
+    stretches = events.values(stretch=(F("pk") - first) / width).order_by("stretch")
+    peaks = stretches.annotate(start=Min("at"), peak=Max("used"), floor=Min("limit"))
+    return peaks.values_list("stretch", "start", "peak", "floor")

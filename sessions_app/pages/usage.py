@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import F, Window
+from django.db.models import F, QuerySet, Window
 from django.db.models.functions import Lag
 
 from sessions_app.core.agents import UNRECORDED_CALLS, canonical
 from sessions_app.core.identity import RECORDS
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger import budgets, price_state
 from sessions_app.ledger.doubles import suspected_double, untraced_agent
 from sessions_app.ledger.family import Subagents, inherited, relatives_of
-from sessions_app.models import Session
+from sessions_app.models import Event, Request, Session
+from sessions_app.models.sessions import sessions_numbered
 from sessions_app.pages.meter import Gauge
 from ullage.meter_text import cost_text
 
@@ -38,9 +40,9 @@ def usage_context(session: Session) -> dict[str, Any]:
         figures.append(("Inherited", inherited(session)))
     if below:
         figures.append(("Nested", subagents.usage(session)))
-    family = _family_tree(session)
+    family = _family_tree(session, {one.pk: one for one in (session, *below)})
     costs, is_partial = subagents.cost(session), subagents.cost_is_partial(session)
-    requests = list(session.requests.order_by("-at", "-position")[:REQUESTS_SHOWN])
+    requests = _newest_requests(session.pk)
     is_from_records = {request.reporter for request in requests} == {RECORDS}
     return {
         "totals": totals,
@@ -55,21 +57,32 @@ def usage_context(session: Session) -> dict[str, Any]:
         "standing": budgets.standing(session, subagents),
         "stop": budgets.reason_to_stop(session),
         "requests": requests,
-        "jumps": _largest_jumps(session),
+        "jumps": [
+            {"at": at, "used": used, "rise": rise} for at, used, rise in _largest_jumps(session.pk)
+        ],
         "family": family[:RELATIVES_SHOWN] if len(family) > 1 else [],
+        "family_ids": {session.pk, *(relative.session.pk for relative in family)},
         "family_size": len(family),
     }
 
 
-def _largest_jumps(session: Session) -> list[Any]:
+@prepared
+def _newest_requests(session_id: int) -> QuerySet[Request]:
+    return Request.objects.filter(session=session_id).order_by("-at", "-position")[:REQUESTS_SHOWN]
+
+
+@prepared
+def _largest_jumps(session_id: int) -> QuerySet[Event, tuple[Any, ...]]:
     rise = F("used") - Window(Lag("used"), order_by="pk")
-    readings = session.events.exclude(used=None).annotate(rise=rise).filter(rise__gt=0)
-    return list(readings.order_by("-rise", "pk").values("at", "used", "rise")[:JUMPS_SHOWN])
+    readings = Event.objects.filter(session=session_id).exclude(used=None).annotate(rise=rise)
+    largest = readings.filter(rise__gt=0).order_by("-rise", "pk")
+    return largest.values_list("at", "used", "rise")[:JUMPS_SHOWN]
 
 
-def _family_tree(session: Session) -> list[Relative]:
+def _family_tree(session: Session, known: dict[int, Session]) -> list[Relative]:
     """Depth first. A session that is both a subagent and a fork hangs under its parent."""
-    members = sorted(Session.objects.in_bulk(relatives_of([session.pk])).items())
+    others = sessions_numbered(relatives_of([session.pk]) - known.keys())
+    members = sorted((known | others).items())
     under: dict[int | None, list[Session]] = {}
     for _, member in members:
         under.setdefault(member.parent_id or member.forked_from_id, []).append(member)

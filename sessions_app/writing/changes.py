@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import ior
 from typing import NamedTuple
 
 from sessions_app.core.meter import Meter
@@ -20,15 +21,51 @@ class MeterStep(NamedTuple):
 
 
 @dataclass(slots=True)
+class Touched:
+    """What changed of somebody's data, closely enough for a page to draw only that again."""
+
+    sessions: set[int] = field(default_factory=set)
+    rearranged: set[int] = field(default_factory=set)
+    """Those of them that a list may now show elsewhere, or count otherwise."""
+    relatives: set[int] = field(default_factory=set)
+    """Their parents and origins."""
+    spend: bool = False
+    quotas: bool = False
+    tokens: bool = False
+    limits: bool = False
+    anything: bool = False
+    """It cannot be told what."""
+
+    def absorb(self, other: "Touched") -> None:
+        for name in self.__slots__:
+            setattr(self, name, ior(getattr(self, name), getattr(other, name)))
+
+
+@dataclass(slots=True)
 class Changes:
     users: set[int] = field(default_factory=set)
-    """Whose sessions or tokens changed."""
+    """Whose sessions or tokens changed. One added directly may have had any change."""
     limits: bool = False
     wants_probe: bool = False
     alerts: bool = False
+    touched: dict[int, Touched] = field(default_factory=dict, compare=False, kw_only=True)
+    """By user. At the commit, these join `users`."""
 
     # These three are emptied at the commit, since only the writer's thread may use its sessions.
     sessions: list[Session] = field(default_factory=list)
     steps: list[MeterStep] = field(default_factory=list)
     quotas: list[Quota] = field(default_factory=list)
     """Those whose present window has a new reading."""
+
+    def of(self, user_id: int) -> Touched:
+        """To note in."""
+        if (touched := self.touched.get(user_id)) is None:
+            touched = self.touched[user_id] = Touched(anything=user_id in self.users)
+        return touched
+
+    def absorb(self, committed: "Changes") -> None:
+        for user_id in committed.users:
+            self.of(user_id).absorb(committed.of(user_id))
+        self.users |= committed.users
+        self.limits |= committed.limits
+        self.alerts |= committed.alerts

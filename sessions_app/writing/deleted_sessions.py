@@ -4,9 +4,11 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from sessions_app.core import identity
 from sessions_app.core.ordering import not_after
-from sessions_app.db.bulk import Texts
+from sessions_app.db.prepared import in_batches, prepared
 from sessions_app.models import DeletedSession, Session
 from sessions_app.models.session_set import SessionKey
 from sessions_app.writing.submissions import Submission
@@ -81,7 +83,7 @@ class DeletedSessions:
     def load(self, keys: Iterable[SessionKey]) -> None:
         if wanted := {name for key in keys for name in _digests(key)} - self._records.keys():
             self._records |= dict.fromkeys(wanted)
-            for record in DeletedSession.objects.filter(digest__among=Texts(list(wanted))):
+            for record in (one for some in in_batches(wanted) for one in _records(some)):
                 record.deleted_at = not_after(record.deleted_at, self._now)
                 self._records[record.digest] = record
 
@@ -121,6 +123,11 @@ class DeletedSessions:
         self._records[record.digest] = None
         record.delete()
         return list(held.values())
+
+
+@prepared
+def _records(digests: list[str]) -> QuerySet[DeletedSession]:
+    return DeletedSession.objects.filter(digest__in=digests)
 
 
 def _digests(key: SessionKey) -> list[str]:

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from sessions_app import models
-from sessions_app.db.bulk import Table, Texts
+from sessions_app.db.bulk import Table
+from sessions_app.db.prepared import in_batches, prepared
 from sessions_app.models import Session
 from ullage.events import Event, parse_event
 
@@ -39,8 +42,7 @@ class History:
 
     def load(self, keys: Iterable[str]) -> None:
         """Find out which of these are stored already."""
-        stored = models.Event.objects.filter(key__among=Texts(list(keys)), key__gt="")
-        self._keys.update(stored.values_list("key", flat=True))
+        self._keys.update(key for some in in_batches(keys) for (key,) in _stored_among(some))
 
     def holds(self, key: str) -> bool:
         return bool(key) and key in self._keys
@@ -83,8 +85,14 @@ class History:
 
     def save(self) -> None:
         """Write the rows so far, so that a query can find them."""
-        Table(models.Event, HistoryRow._fields).insert(self._rows)
+        if self._rows:
+            Table(models.Event, HistoryRow._fields).insert(self._rows)
         self._rows = []
+
+
+@prepared
+def _stored_among(keys: list[str]) -> QuerySet[models.Event, tuple[str]]:
+    return models.Event.objects.filter(key__in=keys, key__gt="").values_list("key")
 
 
 def key_of(session: Session, event: Event) -> str:

@@ -90,6 +90,7 @@ def _replace_budget(
         Budget.objects.create(session_id=session.pk, tokens=tokens, cost=cost, currency=currency)
     session.rearm(AlertKind.BUDGET)
     work.sessions.touch(session)
+    work.changes.users.add(session.user_id)
     return bool(had_one) or has_cap
 
 

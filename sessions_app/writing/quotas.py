@@ -63,7 +63,7 @@ class QuotaWriter:
             changed = [_add_to_window(quota, alike) for alike in _by_reset(readings)]
             quota.current = quota.windows.latest("latest_reset")
             quota.save(update_fields=["current"])
-            self._work.changes.users.add(quota.user_id)
+            self._work.changes.of(quota.user_id).quotas = True
             if quota.current in changed:
                 self._work.changes.quotas.append(quota)
 

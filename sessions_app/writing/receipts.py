@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils.text import Truncator
 
+from sessions_app.db.prepared import prepared
 from sessions_app.models import Rejection, Scope, Token
 from sessions_app.models.rejections import MAX_REASON_LENGTH
 from sessions_app.writing.submissions import Revoked, Submission
@@ -23,8 +25,7 @@ class Receipts:
 
     def admit(self, token_ids: set[int]) -> set[int]:
         """Those of these tokens that may send events."""
-        allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=token_ids)
-        rows = allowed.values_list("pk", "last_event_at", "rejection__ongoing")
+        rows = _allowed(token_ids)
         self._noted = {pk: None if failing else at for pk, at, failing in rows}
         return set(self._noted)
 
@@ -45,12 +46,18 @@ class Receipts:
                 if (noted := self._noted[pk]) is None or abs(now - noted) > NOTED_EVERY:
                     heard.add(pk)
             if pk in heard or pk in rejections:
-                self._work.changes.users.add(submission.user_id)
+                self._work.changes.of(submission.user_id).tokens = True
         if heard:
             Token.objects.filter(pk__in=heard).update(last_event_at=now)
             Rejection.objects.filter(pk__in=heard).update(ongoing=False)
         for rejection in rejections.values():
             rejection.save()
+
+
+@prepared
+def _allowed(ids: set[int]) -> QuerySet[Token, tuple[int, datetime | None, bool | None]]:
+    allowed = Token.objects.allowing(Scope.INGEST).filter(pk__in=ids)
+    return allowed.values_list("pk", "last_event_at", "rejection__ongoing")
 
 
 def _reason(causes: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """What an endpoint hands to the writer: who sent which events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from sessions_app.models import Token
@@ -31,13 +31,18 @@ class Submission:
     via_otlp: bool = False
     unreadable: tuple[str, ...] = ()
     """Why the endpoint rejected what else was sent."""
+    _keys: dict[str, SessionKey] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def user_id(self) -> int:
         return self.sender.token.user_id
 
     def key(self, name: str) -> SessionKey:
-        return SessionKey(self.user_id, self.source, name)
+        if (key := self._keys.get(name)) is None:
+            key = self._keys[name] = SessionKey(self.user_id, self.source, name)
+        return key
 
     def time_of(self, event: Event) -> datetime:
         return min(event.at or self.arrived_at, self.arrived_at)

@@ -31,9 +31,22 @@ class UnitOfWork:
         for listener in listeners:
             listener(self)
         self.sessions.save()
-        changes.users |= {session.user_id for session in self.sessions.changed().values()}
+        self._note_touched()
         changes.sessions, changes.steps, changes.quotas = [], [], []
         return changes
+
+    def _note_touched(self) -> None:
+        changes, sessions = self.changes, self.sessions
+        for user_id in changes.users:
+            changes.of(user_id).anything = True
+        for pk, session in sessions.changed().items():
+            touched = changes.of(session.user_id)
+            touched.sessions.add(pk)
+            touched.relatives.update(filter(None, (session.parent_id, session.forked_from_id)))
+            touched.spend |= sessions.has_spent(session)
+            if sessions.is_rearranged(session, self.now):
+                touched.rearranged.add(pk)
+        changes.users.update(changes.touched)
 
 
 @contextmanager

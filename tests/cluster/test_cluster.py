@@ -106,8 +106,8 @@ def test_while_redis_restarts_nothing_is_lost_and_hints_resume(machine, redis):
         redis.start()
         until("1,111")
         with RedisClient.from_url(redis.url) as client, client.pubsub() as hints:
-            eventually(lambda: client.pubsub_numsub("ullage:postgres")[0][1] == 2)
-            hints.subscribe("ullage:postgres")
+            eventually(lambda: client.pubsub_numsub("ullage:changes:postgres")[0][1] == 2)
+            hints.subscribe("ullage:changes:postgres")
             hints.get_message(timeout=15)
             api.send(request("back", 2221))
             assert json.loads(hints.get_message(timeout=15)["data"])[1] == [1]
