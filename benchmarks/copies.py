@@ -33,3 +33,5 @@ def multiply(database: Path) -> None:
         summed = ("requests", "input", "output", "cache_read", "coarse", "fine")
         tenfold = ", ".join(f"{column} = {column} * {COPIES + 1}" for column in summed)
         db.execute(f"UPDATE sessions_app_tally SET {tenfold}")
+        days = "SELECT DISTINCT quarter / 96, user_id FROM sessions_app_tally"
+        db.execute(f"INSERT OR IGNORE INTO sessions_app_staleday (day, whose) {days}")

@@ -19,13 +19,16 @@ ZONE = "Asia/Kolkata"
 def _pages() -> dict[str, list[str]]:
     """Of several paths, the one with the worst ratio is reported."""
     pages = {}
-    for name, days in (("30 days", 30), ("a year", 365)):
+    for name, days, period in (("30 days", 30, "30"), ("a year", 365, "all")):
         since = datetime.now(UTC) - timedelta(days=days)
-        pages[f"Usage page, {name}"] = [f"/usage/?first={since:%F}&last={datetime.now(UTC):%F}"]
+        pages[f"Usage page, {name}"] = [f"/usage/?period={period}"]
         pages[f"Usage by the API, {name}, the worst grouping"] = [
             f"/api/v1/usage?group_by={by}&tz={ZONE}&since={since:%FT%TZ}" for by in GROUPINGS
         ]
     return pages | {
+        "Usage page, a year by its dates": [
+            f"/usage/?first={since:%F}&last={datetime.now(UTC):%F}"
+        ],
         "`/metrics`": ["/metrics"],
         "Board": ["/"],
         "Board, All time": ["/?state=all"],

@@ -24,7 +24,7 @@ from benchmarks import workdays  # noqa: E402
 from benchmarks.team import A_TENTH, LARGE, LARGE_REQUESTS, STAFF, WITH_HISTORY  # noqa: E402
 from benchmarks.team_copies import copy_year  # noqa: E402
 from sessions_app.ingest.frames import Frame  # noqa: E402
-from sessions_app.jobs import analysing, repricing  # noqa: E402
+from sessions_app.jobs import analysing, repricing, rolling_up  # noqa: E402
 from sessions_app.models import Membership, PeriodBudget, Session, Team, Token  # noqa: E402
 from sessions_app.writing.submissions import Sender  # noqa: E402
 from sessions_app.writing.writer import writer  # noqa: E402
@@ -77,7 +77,9 @@ def _add(number: int) -> dict[str, object]:
 def main(first: int, end: int) -> None:
     repricing.catch_up(math.inf)
     staff, _ = User.objects.get_or_create(username=STAFF, is_staff=True)
-    print(json.dumps({"staff": _cookie_of(staff), "people": list(map(_add, range(first, end)))}))
+    people = list(map(_add, range(first, end)))
+    rolling_up.catch_up()
+    print(json.dumps({"staff": _cookie_of(staff), "people": people}))
 
 
 main(*map(int, sys.argv[1:]))

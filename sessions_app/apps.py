@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.conf import settings
 from django.contrib.auth.signals import user_logged_in
-from django.db.models.signals import pre_save
+from django.db.models.signals import pre_delete, pre_save
 
 from ullage.probes import registry
 
@@ -17,6 +17,7 @@ class SessionsConfig(AppConfig):
         from sessions_app.accounts import note_sign_in
         from sessions_app.alerts.listener import raise_alerts
         from sessions_app.deactivation import before_saving_user
+        from sessions_app.ledger.rollups import before_deleting_user
         from sessions_app.writing.unseen import follow_turns
         from sessions_app.writing.writer import writer
 
@@ -25,3 +26,4 @@ class SessionsConfig(AppConfig):
         user_logged_in.connect(note_sign_in)
         auditing.listen()
         pre_save.connect(before_saving_user, settings.AUTH_USER_MODEL)
+        pre_delete.connect(before_deleting_user, settings.AUTH_USER_MODEL)

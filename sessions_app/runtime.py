@@ -14,7 +14,7 @@ from sessions_app.alerts.delivery import Dispatcher
 from sessions_app.background import Tasks, repeat
 from sessions_app.ingest import roll_call
 from sessions_app.ingest.consumers import end_all_sockets, end_revoked_sockets
-from sessions_app.jobs import analysing, clock, deleting, repricing
+from sessions_app.jobs import analysing, clock, deleting, repricing, rolling_up
 from sessions_app.jobs.probing import Resolver
 from sessions_app.jobs.retention import forget_all_old_traces, thin_old_readings
 from sessions_app.jobs.status_checks import StatusChecker
@@ -62,6 +62,7 @@ def start() -> Tasks:
     tasks.start(repeat(deleting.keep_up, deleting.CHECK_SECONDS))
     tasks.start(repeat(partial(analysing.keep_up, working=False), analysing.CHECK_SECONDS))
     tasks.start(repeat(partial(analysing.keep_up, working=True), analysing.WORKING_SECONDS))
+    tasks.start(repeat(rolling_up.keep_up, rolling_up.CHECK_SECONDS))
     tasks.start(repeat(clock.keep_up, clock.CHECK_SECONDS))
     tasks.start(repeat(end_revoked_sockets, REVOCATION_CHECK_SECONDS))
     tasks.start(repeat(thin_old_readings, RETENTION_SECONDS))

@@ -1,6 +1,6 @@
 """`/metrics`. Senders choose most names, so the only ones in labels are of bounded number."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import get_args
 
@@ -67,7 +67,8 @@ def _gauge(name: str, meaning: str, labels: str, values: dict[str, float]) -> Me
 
 def _sessions() -> Iterator[Metric]:
     board = Board(STAFF, Filters())
-    counted = dict(board.shown.recent().values_list("state").annotate(Count("pk")))
+    # Counted here, or SQLite would go through all sessions by their state.
+    counted = Counter(board.shown.recent().values_list("state", flat=True))
     states = {state: counted.get(state, 0) for state in get_args(SessionState)}
     yield _gauge("sessions", "Sessions heard from in the last day.", "state", states)
     counts = board.counts()
@@ -76,13 +77,16 @@ def _sessions() -> Iterator[Metric]:
 
 
 def _usage(viewer: Viewer) -> Iterator[Metric]:
-    # The earliest and not the largest, so that a model never moves between series.
-    by_age = Tally.objects.values("model").annotate(first=Min("pk")).order_by("first")
-    named = {row["model"] for row in by_age[:MODELS_NAMED]}
-    lines: defaultdict[str, Line] = defaultdict(Line)
     # A running total, scraped every minute, would draw other people's working hours.
     until = server_midnight(timezone.now()) if viewer.totals_only else None
-    for model, line in Breakdown(Slice(viewer, until=until), ["model"]).by("model"):
+    by_model = dict(Breakdown(Slice(viewer, until=until), ["model"]).by("model"))
+    named = set(by_model)
+    if len(named) > MODELS_NAMED:
+        # The earliest and not the largest, so that a model never moves between series.
+        by_age = Tally.objects.values("model").annotate(first=Min("pk")).order_by("first")
+        named = {row["model"] for row in by_age[:MODELS_NAMED]}
+    lines: defaultdict[str, Line] = defaultdict(Line)
+    for model, line in by_model.items():
         lines[model or "unknown" if model in named else "other"].absorb(line)
 
     tokens = GaugeMetricFamily("ullage_tokens", "All stored usage.", labels=["model", "kind"])

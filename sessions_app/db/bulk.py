@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache, partial
 from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import CharField, Field, Lookup, Model
@@ -42,17 +42,8 @@ class Table:
         self, model: type[Model], names: Sequence[str], alias: str = DEFAULT_DB_ALIAS
     ) -> None:
         self._database = connections[alias]
-        fields = [_fields_of(model)[name] for name in names]
-        quote = self._database.ops.quote_name
-        self._name = quote(model._meta.db_table)
-        self._columns = [quote(field.column or "") for field in fields]
-        pick = itemgetter(*names)  # Past the model's descriptors.
-        self.values_of: Callable[[Model], Sequence[Any]] = lambda row: pick(vars(row))
-        self._adapters = [
-            (index, self._adapter(field))
-            for index, field in enumerate(fields)
-            if not any(kind in field.get_internal_type() for kind in _PASSED_AS_IS)
-        ]
+        self._name, self._columns, self.values_of, to_adapt = _layout(model, tuple(names))
+        self._adapters = [(index, self._adapter(field)) for index, field in to_adapt]
 
     def insert(self, rows: Iterable[Sequence[Any]], *, adding_on: str | None = None) -> None:
         """With `adding_on`, a row that repeats that column adds to the columns after it."""
@@ -94,6 +85,30 @@ class Table:
         if field.get_internal_type() == "DateTimeField":
             return _sqlite_time if self._database.vendor == "sqlite" else lambda moment: moment
         return partial(field.get_db_prep_save, connection=self._database)
+
+
+class _Layout(NamedTuple):
+    name: str
+    columns: list[str]
+    values_of: Callable[[Model], Sequence[Any]]
+    to_adapt: "list[tuple[int, Field[Any, Any]]]"
+
+
+@cache
+def _layout(model: type[Model], names: tuple[str, ...]) -> _Layout:
+    """Both databases quote names alike."""
+    fields = [_fields_of(model)[name] for name in names]
+    pick = itemgetter(*names)  # Past the model's descriptors.
+    return _Layout(
+        f'"{model._meta.db_table}"',
+        [f'"{field.column}"' for field in fields],
+        lambda row: pick(row.__dict__),
+        [
+            (index, field)
+            for index, field in enumerate(fields)
+            if not any(kind in field.get_internal_type() for kind in _PASSED_AS_IS)
+        ],
+    )
 
 
 @lru_cache(maxsize=8192)  # A request and its event share their time, and often a whole frame does.

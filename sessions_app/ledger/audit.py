@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import TruncDate
 
+from sessions_app.core.blocks import DAY
 from sessions_app.core.ledger import Totals
 from sessions_app.ledger import claims, precedence
 from sessions_app.ledger.pricing import Pricing
-from sessions_app.ledger.tallies import Tallies
+from sessions_app.ledger.tallies import QUARTER, Tallies
 from sessions_app.models import Charge, Claim, Request, Session, Tally, Turn
 
 
@@ -52,7 +53,9 @@ def tally_discrepancies(user_id: int, day: date) -> Iterator[str]:
     start = datetime.combine(day, time(), UTC)
     rows = Q(user=user_id, at__gte=start, at__lt=start + timedelta(days=1))
     recounted = dict(Tallies.recounted(rows).filled())
-    stored = dict(Tallies.stored(Q(user=user_id, day=day)).filled())
+    first = int(start.timestamp()) // QUARTER
+    quarters = Q(user=user_id, quarter__gte=first, quarter__lt=first + DAY)
+    stored = dict(Tallies.stored(quarters).filled())
     for cell in sorted(stored.keys() | recounted.keys()):
         if stored.get(cell) != recounted.get(cell):
             yield f"{cell!a}: stored {stored.get(cell)}, recounted {recounted.get(cell)}"
@@ -60,7 +63,8 @@ def tally_discrepancies(user_id: int, day: date) -> Iterator[str]:
 
 def tallied_days() -> list[tuple[int, date]]:
     """Each user and day that has a tally, or a row that should be in one."""
-    days = set(Tally.objects.values_list("user", "day").distinct())
+    numbered = Tally.objects.values_list("user", F("quarter") / DAY).distinct()
+    days = {(user, date(1970, 1, 1) + timedelta(days=number)) for user, number in numbered}
     for model in (Request, Turn, Claim, Charge):
         days |= set(model.objects.values_list("user", TruncDate("at", tzinfo=UTC)).distinct())
     return sorted(days)

@@ -1,24 +1,31 @@
 """Storing what an analysis found, and adding it up across sessions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Q, Sum
 
+from sessions_app.core.blocks import Cover
 from sessions_app.core.cache_misses import NOT_WASTE
 from sessions_app.core.tool_names import group_of
 from sessions_app.db.bulk import columns_of, insert_all
+from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.analysis import Analysis
 from sessions_app.ledger.caching import Miss
 from sessions_app.ledger.report import Slice
-from sessions_app.ledger.tallies import SPLIT, rejoined
-from sessions_app.models import CacheMiss, Session, ToolUse
+from sessions_app.ledger.rolled_up import cover_of, its_blocks
+from sessions_app.ledger.rollups import LONG_SPANS, summed_findings
+from sessions_app.ledger.tallies import QUARTER, rejoined
+from sessions_app.models import CacheMiss, Deletion, FindingRollup, Session, ToolUse
+from sessions_app.models.rollups import mark_stale
 
 TABLES: tuple[type[ToolUse] | type[CacheMiss], ...] = (ToolUse, CacheMiss)
 
 _MOST_STORABLE = 2**63 - 1
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True)
@@ -52,8 +59,10 @@ class Difference:
         """Removals first, so that nothing counts twice if only a part is stored."""
         outdated = self.outdated[:most]
         missing = self.missing[: most - len(outdated)]
+        mark_stale((row.user_id, row.at) for row in missing)
         for table in TABLES:
-            table.objects.filter(pk__in=[r.pk for r in outdated if type(r) is table]).delete()
+            if ids := [row.pk for row in outdated if type(row) is table]:
+                table.objects.filter(pk__in=ids).delete()
             insert_all([row for row in missing if type(row) is table])
 
 
@@ -105,8 +114,8 @@ def ranked(sums: Iterable[tuple[str, Sums]]) -> list[tuple[str, Sums]]:
 def tools(usage: Slice) -> list[tuple[str, Sums]]:
     """MCP tools by their server."""
     by_tool: defaultdict[str, Sums] = defaultdict(Sums)
-    for row, figures in _summed(ToolUse.objects.all(), usage, ["tool"], Sum("results")):
-        by_tool[group_of(row["tool"])].add(*figures)
+    for (tool,), figures in _summed(ToolUse, usage, ["tool"], Sum("results")):
+        by_tool[group_of(tool)].add(*figures)
     return ranked(by_tool.items())
 
 
@@ -118,7 +127,8 @@ class Waste:
     def __init__(self, usage: Slice) -> None:
         self.total, self.rebuilds = Sums(), Sums()
         groups = {name: defaultdict[str, Sums](Sums) for name in self.GROUPINGS}
-        for row, figures in _summed(CacheMiss.objects.all(), usage, self.GROUPINGS, Count("pk")):
+        for labels, figures in _summed(CacheMiss, usage, self.GROUPINGS, Count("pk")):
+            row = dict(zip(self.GROUPINGS, labels, strict=True))
             if row["cause"] == NOT_WASTE:
                 self.rebuilds.add(*figures)
                 continue
@@ -128,10 +138,32 @@ class Waste:
 
 
 def _summed(
-    table: QuerySet[Any], usage: Slice, names: Iterable[str], count: Count | Sum
-) -> Iterator[tuple[dict[str, Any], tuple[int, int, int | None]]]:
-    rows = table.filter(usage.rows, session__deletion=None).values(*names, unpriced=Q(cost=None))
-    money = {"coarse": Sum(F("cost") / SPLIT), "fine": Sum(F("cost") % SPLIT)}
-    for row in rows.annotate(n=count, sum_tokens=Sum("tokens"), **money):
-        cost = None if row["unpriced"] else rejoined(row["coarse"], row["fine"])
-        yield row, (int(row["n"]), int(row["sum_tokens"]), cost)
+    table: type[ToolUse] | type[CacheMiss], usage: Slice, names: Sequence[str], count: Count | Sum
+) -> Iterator[tuple[list[str], tuple[int, int, int | None]]]:
+    with snapshot():
+        # The roll-ups are everyone's, and hold a deleted session's findings until they are removed.
+        is_everything = usage.is_everyones and not Deletion.objects.exists()
+        found = cover_of(usage.quarters, LONG_SPANS) if is_everything else None
+        if found:
+            rows = [*_of_blocks(found, table is CacheMiss, len(names))]
+            rows += summed_findings(table.objects.filter(_between(found, usage)), names, count)
+        else:
+            theirs = table.objects.filter(usage.rows, session__deletion=None)
+            rows = list(summed_findings(theirs, names, count))
+    for *labels, is_unpriced, number, tokens, coarse, fine in rows:
+        yield labels, (int(number), int(tokens), None if is_unpriced else rejoined(coarse, fine))
+
+
+def _of_blocks(found: Cover, are_misses: bool, labels: int) -> Iterable[tuple[Any, ...]]:
+    blocks = FindingRollup.objects.filter(its_blocks(found), is_miss=are_misses)
+    grouped = blocks.values_list(*("name", "project", "model")[:labels], "unpriced")
+    return grouped.annotate(*map(Sum, ("number", "tokens", "coarse", "fine")))
+
+
+def _between(found: Cover, usage: Slice) -> Q:
+    """The rows of the period that are in none of the blocks."""
+    blocks = sorted((at, at + span) for span, starts in found.starts.items() for at in starts)
+    ends = [datetime.fromtimestamp(quarter * QUARTER, UTC) for block in blocks for quarter in block]
+    ends = [usage.since or _EARLIEST, *ends, usage.until or _LATEST]
+    gaps = (Q(at__gte=a, at__lt=b) for a, b in zip(ends[::2], ends[1::2], strict=True) if a < b)
+    return Q(*gaps, Q(pk__in=[]), _connector=Q.OR)

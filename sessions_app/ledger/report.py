@@ -1,6 +1,7 @@
 """The usage report. It adds up `own` only, so nothing inherited or nested counts twice."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +13,15 @@ from typing import Any, Literal
 from django.contrib.auth.models import User
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
+from sessions_app.core.blocks import DAY
 from sessions_app.core.ledger import Counts, dollars
 from sessions_app.db.folding import fold
+from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.days import day_number
+from sessions_app.ledger.rolled_up import cover_of, its_blocks, its_tallies
+from sessions_app.ledger.rollups import EVERYONES_SPANS, LONG_SPANS
 from sessions_app.ledger.tallies import QUARTER, SUMMED, Tallies, rejoined
-from sessions_app.models import Membership, Tally
+from sessions_app.models import Membership, Tally, UsageRollup
 from sessions_app.models.viewer import TotalsOnly, Viewer, as_viewer, server_midnight, server_zone
 
 GroupBy = Literal["day", "model", "provider", "project", "agent", "user", "team"]
@@ -80,7 +85,7 @@ class Slice:
         labels: Mapping[str, str] | None = None,
     ) -> None:
         """`labels` may name any grouping but the day."""
-        self._since, self._until = since, until
+        self.since, self.until = since, until
         self.viewer, self._labels = as_viewer(viewer), labels or {}
         self.only_totals = self.viewer.gets_only_totals(self._labels.get("user"))
         self._wanted = Q()
@@ -95,58 +100,98 @@ class Slice:
     @property
     def rows(self) -> Q:
         """For the ledger's own tables, so only what the viewer sees in full."""
-        bounds = {"at__gte": self._since, "at__lt": self._until}
+        return self._rows_between(self.since, self.until)
+
+    def _rows_between(self, since: datetime | None, until: datetime | None) -> Q:
+        bounds = {"at__gte": since, "at__lt": until}
         period = Q(**{name: at for name, at in bounds.items() if at})
         return self.viewer.visible & self._wanted & period
 
+    @property
+    def quarters(self) -> range:
+        """Those that lie wholly in its period."""
+        first = math.ceil(self.since.timestamp() / QUARTER) if self.since else 0
+        return range(first, int(self.until.timestamp() // QUARTER) if self.until else 2**31 - 1)
+
+    @property
+    def is_everyones(self) -> bool:
+        return self.viewer.sees_everyone and not self._labels
+
     def sums(self, groupings: Iterable[GroupBy], zone: tzinfo = UTC) -> Iterator[Summed]:
-        """Whole quarter-hours come from the tallies, and only the rest at either end from rows."""
+        """From roll-ups, then from tallies, and only the rest at either end from rows."""
         columns = [_COLUMNS.get(name, name) for name in groupings]
         if self.only_totals:
             self._refuse_detail(columns, zone)
-        first = math.ceil(self._since.timestamp() / QUARTER) if self._since else 0
-        end = int(self._until.timestamp() // QUARTER) if self._until else 2**31 - 1
-        bounded = Q(quarter__gte=first, quarter__lt=end) if self._since or self._until else Q()
-        tallies = Tally.objects.filter(self.viewer.counted, self._wanted, bounded)
-        yield from _tallied(tallies, columns, zone)
+        first, end = self.quarters.start, self.quarters.stop
+        yield from self._of_quarters(columns, zone)
         for edge in self._edges(first, end):
-            for cell, figures in Tallies.recounted(self.rows & edge).filled():
+            for cell, figures in Tallies.recounted(self._rows_between(*edge)).filled():
                 day = datetime.fromtimestamp(cell.quarter * QUARTER, zone).date()
                 yield {**cell._asdict(), "day": day}, figures
+
+    def _of_quarters(self, columns: list[str], zone: tzinfo) -> list[Summed]:
+        period, chosen = self.quarters, self.viewer.counted & self._wanted
+        tallies = Tally.objects.filter(chosen)
+        bounded = Q(quarter__gte=period.start, quarter__lt=period.stop)
+        named = {_COLUMNS.get(name, name) for name in (*columns, *self._labels)}
+        in_detail = bool(self.viewer.counted or named & {"user_id", "project"})
+        is_short = min(period.stop, time.time() / QUARTER) - period.start < 2 * DAY
+        if is_short or (in_detail and "day" in columns):
+            return _added(tallies.filter(bounded), "quarter", columns, zone)
+        with snapshot():
+            spans = LONG_SPANS if in_detail else EVERYONES_SPANS
+            if not (found := cover_of(period, spans, zone if "day" in columns else None)):
+                return _added(tallies.filter(bounded), "quarter", columns, zone)
+            blocks = UsageRollup.objects.filter(
+                its_blocks(found), chosen, user__isnull=not in_detail
+            )
+            rest = tallies.filter(its_tallies(found))
+            return [
+                *_added(blocks, "start", columns, zone, found.extent),
+                *_added(rest, "quarter", columns, zone, found.extent),
+            ]
 
     def _refuse_detail(self, columns: list[str], zone: tzinfo) -> None:
         fixed, own = server_zone(), "For your own usage in full, choose yourself as the user."
         if private := [name for name in PRIVATE_LABELS if name in (*columns, *self._labels)]:
             raise TotalsOnly(f"Other people's usage is not shown by {private[0]}. {own}")
-        bounds = (at.astimezone(UTC) for at in (self._since, self._until) if at)
+        bounds = (at.astimezone(UTC) for at in (self.since, self.until) if at)
         if any(at != server_midnight(at) for at in bounds) or (
             "day" in columns and str(zone) != fixed.key
         ):
             raise TotalsOnly(f"Other people's usage is shown by whole days in {fixed}. {own}")
 
-    def _edges(self, first: int, end: int) -> Iterator[Q]:
+    def _edges(self, first: int, end: int) -> Iterator[tuple[datetime | None, datetime | None]]:
         if first > end:
-            yield Q()
+            yield self.since, self.until
             return
-        if self._since and self._since.timestamp() % QUARTER:
-            yield Q(at__lt=datetime.fromtimestamp(first * QUARTER, UTC))
-        if self._until and self._until.timestamp() % QUARTER:
-            yield Q(at__gte=datetime.fromtimestamp(end * QUARTER, UTC))
+        if self.since and self.since.timestamp() % QUARTER:
+            yield self.since, datetime.fromtimestamp(first * QUARTER, UTC)
+        if self.until and self.until.timestamp() % QUARTER:
+            yield datetime.fromtimestamp(end * QUARTER, UTC), self.until
 
 
-def _tallied(tallies: QuerySet[Tally], columns: list[str], zone: tzinfo) -> Iterator[Summed]:
+def _added(
+    table: QuerySet[Any],
+    time_column: str,
+    columns: list[str],
+    zone: tzinfo,
+    extent: tuple[int, int] | None = None,
+) -> list[Summed]:
     names = dict.fromkeys(
         [*(name for name in columns if name != "day"), "kind", "model", "currency"]
     )
     days = {}
     if "day" in columns:
-        first, last = (tallies.aggregate(n=end("quarter", default=0))["n"] for end in (Min, Max))
-        days["local_day"] = day_number("quarter", first, last, zone)
-    sums = {f"sum_{name}": Sum(name) for name in SUMMED}
-    for row in tallies.values(*names, **days).annotate(**sums):
+        ends = (table.aggregate(n=end(time_column, default=0))["n"] for end in (Min, Max))
+        first, last = extent or ends
+        days["local_day"] = day_number(time_column, first, last, zone)
+    sums, added = {f"sum_{name}": Sum(name) for name in SUMMED}, list[Summed]()
+    for row in table.values(*names, **days).annotate(**sums):
         *counts, coarse, fine = (int(row[name]) for name in sums)
         day = date(1970, 1, 1) + timedelta(days=row.get("local_day", 0))
-        yield {**row, "day": day}, (*counts, rejoined(coarse, fine))
+        added.append(({**row, "day": day}, (*counts, rejoined(coarse, fine))))
+    return added
 
 
 class Breakdown:
@@ -156,11 +201,9 @@ class Breakdown:
         self.total, self._viewer = Line(), usage.viewer
         self._lines: dict[str, defaultdict[Any, Line]] = {g: defaultdict(Line) for g in groupings}
         self.cells = [pair for pair in usage.sums(groupings, zone) if any(pair[1])]
-        for cell, figures in self.cells:
-            counts = Counts(*figures[:-1])
-            keyed = (lines[cell[_COLUMNS.get(g, g)]] for g, lines in self._lines.items())
-            for line in (self.total, *keyed):
-                line.add(cell["kind"], cell["model"], cell["currency"], counts, figures[-1])
+        _add_up(self.cells, "kind", defaultdict(lambda: self.total))
+        for grouping, lines in self._lines.items():
+            _add_up(self.cells, _COLUMNS.get(grouping, grouping), lines)
 
     def by(self, grouping: GroupBy) -> list[tuple[str, Line]]:
         lines = self._lines[grouping]
@@ -172,6 +215,16 @@ class Breakdown:
         return sorted(
             ((str(names.get(key, key)), line) for key, line in lines.items()), key=itemgetter(0)
         )
+
+
+def _add_up(cells: list[Summed], column: str, lines: defaultdict[Any, Line]) -> None:
+    alike: defaultdict[tuple[Any, ...], list[tuple[int, ...]]] = defaultdict(list)
+    key_of = itemgetter(column, "kind", "model", "currency")
+    for cell, figures in cells:
+        alike[key_of(cell)].append(figures)
+    for (key, kind, model, currency), some in alike.items():
+        *counts, money = map(sum, zip(*some, strict=True))
+        lines[key].add(kind, model, currency, Counts(*counts), money)
 
 
 def _by_team(by_user: Mapping[int, Line], viewer: Viewer) -> defaultdict[str, Line]:

@@ -13,6 +13,7 @@ from sessions_app.core.ledger import COUNT_NAMES
 from sessions_app.db.bulk import Table, Texts
 from sessions_app.models import Charge, Claim, Request, Tally, Turn
 from sessions_app.models.ledger import Usage
+from sessions_app.models.rollups import mark_stale
 
 SPLIT = 10**9
 """Money is summed in two parts, since the whole could overflow the database's integers."""
@@ -72,6 +73,9 @@ class Tallies:
         return ((cell, figures) for cell, figures in self.cells.items() if any(figures))
 
     def add_to_stored(self) -> None:
+        if not self.cells:
+            return
+        mark_stale((cell.user_id, cell.day) for cell, _ in self.filled())
         rows = (
             (*cell, _digest(cell), *figures[:-1], *divmod(figures[-1], SPLIT))
             for cell, figures in self.filled()

@@ -7,7 +7,7 @@ import click
 
 from sessions_app.db.snapshots import snapshot
 from sessions_app.jobs import repricing
-from sessions_app.ledger import audit, price_state
+from sessions_app.ledger import audit, price_state, rollups
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.models import Session
 
@@ -25,6 +25,7 @@ def verify() -> None:
         for start in range(0, len(ids), SESSIONS_PER_STEP)
     ]
     steps += (partial(audit.tally_discrepancies, *day) for day in audit.tallied_days())
+    steps += (partial(rollups.discrepancies, *block) for block in rollups.blocks())
     hidden = not sys.stderr.isatty()
     with click.progressbar(steps, label="Recounting", file=sys.stderr, hidden=hidden) as shown:
         problems = [problem for step in shown for problem in _at_one_moment(step)]

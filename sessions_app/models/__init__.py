@@ -27,6 +27,7 @@ from sessions_app.models.prices import Price, PriceTable, Repricing
 from sessions_app.models.providers import Override, Provider, Survey
 from sessions_app.models.quotas import Quota, QuotaReading, QuotaWindow
 from sessions_app.models.rejections import Rejection
+from sessions_app.models.rollups import FindingRollup, StaleDay, UsageRollup
 from sessions_app.models.sessions import (
     Compaction,
     Correction,
@@ -60,6 +61,7 @@ __all__ = [
     "Delivery",
     "Destination",
     "Event",
+    "FindingRollup",
     "Identity",
     "Invitation",
     "JoinRequest",
@@ -87,6 +89,7 @@ __all__ = [
     "Request",
     "Scope",
     "Session",
+    "StaleDay",
     "Survey",
     "Tally",
     "Team",
@@ -95,6 +98,7 @@ __all__ = [
     "Trace",
     "TrialWrite",
     "Turn",
+    "UsageRollup",
     "Watcher",
     "WindowEvidence",
 ]

@@ -1,10 +1,19 @@
 """What analysing each session found, kept so that reports can add it up across sessions."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db import models
 
+from sessions_app.models.rollups import mark_days_of
 from sessions_app.models.sessions import Session
 from ullage.wire import MAX_NAME_LENGTH
+
+
+class FindingQuerySet(models.QuerySet[Any]):
+    def delete(self) -> tuple[int, dict[str, int]]:
+        mark_days_of(self)
+        return super().delete()
 
 
 class Finding(models.Model):
@@ -20,8 +29,11 @@ class Finding(models.Model):
     tokens = models.BigIntegerField()
     cost = models.BigIntegerField(null=True, help_text="In 10⁻¹² dollars. Null if unpriced.")
 
+    objects = FindingQuerySet.as_manager()
+
     class Meta:
         abstract = True
+        indexes = [models.Index(fields=["user", "at"], name="%(class)s_of_user")]
 
 
 class ToolUse(Finding):
@@ -37,7 +49,7 @@ class ToolUse(Finding):
 class CacheMiss(Finding):
     cause = models.CharField(max_length=MAX_NAME_LENGTH)
 
-    class Meta:
+    class Meta(Finding.Meta):
         verbose_name_plural = "cache misses"
 
     def __str__(self) -> str:

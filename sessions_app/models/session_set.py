@@ -11,7 +11,8 @@ from django.db.models import QuerySet
 from sessions_app.core import identity
 from sessions_app.db.bulk import Table, columns_of
 from sessions_app.db.prepared import prepared
-from sessions_app.models.sessions import NEAR_LIMIT, RECENT, Session, sessions_numbered
+from sessions_app.models.findings import CacheMiss, ToolUse
+from sessions_app.models.sessions import RECENT, Session, sessions_numbered
 
 MAX_KEPT_BETWEEN_COMMITS = 2_000
 
@@ -46,13 +47,11 @@ class SessionKey(NamedTuple):
 
 class _Before(NamedTuple):
     updated_at: datetime
-    is_near: bool
     totals: tuple[str, int]
 
     @classmethod
     def of(cls, session: Session) -> "_Before":
-        is_near = (session.fill or 0) >= NEAR_LIMIT
-        return cls(session.updated_at, is_near, (session.stored_totals, session.revision))
+        return cls(session.updated_at, (session.stored_totals, session.revision))
 
 
 Kept = dict[SessionKey, Session]
@@ -149,12 +148,8 @@ class SessionSet:
 
     def is_rearranged(self, saved: Session, now: datetime) -> bool:
         """Whether anything has changed by which lists choose, order or count it."""
-        before = self._before[saved.id]
-        return (
-            saved.id in self._rearranged
-            or before.is_near != _Before.of(saved).is_near
-            or min(before.updated_at, saved.updated_at) < now - RECENT
-        )
+        earliest = min(self._before[saved.id].updated_at, saved.updated_at)
+        return saved.id in self._rearranged or earliest < now - RECENT
 
     def has_spent(self, saved: Session) -> bool:
         return self._before[saved.id].totals != _Before.of(saved).totals
@@ -167,6 +162,8 @@ class SessionSet:
             self.unused.discard(pk)
             self._touched.pop(pk, None)
             self._saved.pop(pk, None)
+        for findings in (ToolUse, CacheMiss):  # A cascade would leave them in the roll-ups.
+            findings.objects.filter(session__in=doomed).delete()
         Session.objects.filter(pk__in=doomed).delete()
 
     def save(self) -> list[Session]:

@@ -3,6 +3,7 @@ import re
 from collections.abc import Collection
 from datetime import timedelta
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,6 +17,7 @@ from sessions_app.core import identity
 from sessions_app.core.ledger import Totals
 from sessions_app.core.meter import Meter
 from sessions_app.db.folding import fold
+from sessions_app.db.indexes import CoveringIndex
 from sessions_app.db.prepared import in_batches, prepared
 from sessions_app.models.deletions import Deletion, leaving_users
 from sessions_app.models.viewer import Viewer, as_viewer
@@ -27,10 +29,13 @@ RECENT = timedelta(days=1)
 NEAR_LIMIT = 0.9
 """The `fill` from which a session needs attention."""
 
+WAITING, NEAR, DISPUTED, OPEN, CLOSED = range(5)
+"""A session's `urgency`, the most urgent first."""
+
 _METER = TypeAdapter(Meter)
 _TOTALS = TypeAdapter(Totals)
 _OPAQUE_ID = re.compile(r"[0-9a-f-]{16,}")
-_SEARCHED = (
+_SEARCHED = attrgetter(
     "name",
     "source",
     "title",
@@ -71,9 +76,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
         """Every word must occur in some field, in any case."""
         found = self
         for word in fold(query).split():
-            found = found.filter(
-                Q(*((f"{name}__folded__contains", word) for name in _SEARCHED), _connector=Q.OR)
-            )
+            found = found.filter(searched__contains=word)
         return found
 
 
@@ -155,6 +158,9 @@ class Session(models.Model):
     agent_size = models.PositiveIntegerField(null=True)
     fill = models.FloatField(null=True, help_text="Used over the limit.")
     disputed = models.BooleanField(default=False)
+    # These allow null, so that adding them does not mean copying the table.
+    urgency = models.SmallIntegerField(null=True)
+    searched = models.TextField(null=True, help_text="Its names, folded.")  # noqa: DJ001
 
     objects = SessionManager.from_queryset(SessionQuerySet)()
     with_deleted = models.Manager["Session"]()
@@ -180,6 +186,18 @@ class Session(models.Model):
             ),
             models.Index(fields=["user"], condition=UNANALYSED, name="unanalysed"),
             models.Index(fields=["user", "updated_at"], name="recent_of_user"),
+            # For the menus. Their conditions keep SQLite from choosing them for other queries.
+            models.Index(fields=["provider"], condition=~Q(provider=""), name="providers_named"),
+            models.Index(fields=["source"], condition=~Q(source=""), name="sources_named"),
+            # A search of everyone's sessions reads only this, which is a tenth of the table.
+            CoveringIndex(
+                fields=["urgency", "-created_at", "-id"],
+                holding=[
+                    *("user", "parent", "archived_at", "erased_at", "deletion"),
+                    *("provider", "source", "searched"),
+                ],
+                name="in_board_order",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -263,6 +281,14 @@ class Session(models.Model):
         if meter.overflow:  # The meter shows only what fitted.
             self.fill = max(self.fill or 0, 1)
         self.disputed = limit.disputed
+        self.urgency = urgency_of(self.state, self.fill, self.disputed)
+        self.searched = fold("\n".join(_SEARCHED(self)))
+
+
+def urgency_of(state: str, fill: float | None, is_disputed: bool) -> int:
+    if state in ("waiting", "closed"):
+        return WAITING if state == "waiting" else CLOSED
+    return NEAR if (fill or 0) >= NEAR_LIMIT else DISPUTED if is_disputed else OPEN
 
 
 def sessions_numbered(ids: Collection[int]) -> dict[int, Session]:

@@ -1,25 +1,27 @@
 """The board: which sessions it lists for a filter, and in what order."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, When
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, prefetch_related_objects
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from sessions_app.db.distinct import distinct_names
 from sessions_app.db.folding import fold
 from sessions_app.ledger.quotas.gauges import on_board
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
-from sessions_app.models.sessions import UNSEEN, SessionQuerySet
+from sessions_app.models.sessions import OPEN, UNSEEN, SessionQuerySet
 from sessions_app.models.viewer import Viewer
 from sessions_app.pages import budgets, deletions, zones
 from sessions_app.pages.base import Fragment, Patch, Rendering, ViewersPage, earliest
 from sessions_app.pages.board_family import Row, nested, parents_from, upwards
+from sessions_app.pages.board_order import InOrder
 from sessions_app.pages.board_rows import DEEPEST_INDENT as DEEPEST_INDENT
 from sessions_app.pages.board_rows import Rows
 from sessions_app.pages.connect import connection_recipe
@@ -40,9 +42,7 @@ _FLAGS = {
     "near": _OPEN & Q(fill__gte=NEAR_LIMIT),
     "disputed": _OPEN & Q(disputed=True),
 }
-_URGENT = tuple(_FLAGS.values())
-"""Most urgent first."""
-_NEEDS_ATTENTION = Q(*_URGENT, _connector=Q.OR)
+_NEEDS_ATTENTION = Q(urgency__lt=OPEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +132,7 @@ class Board(ViewersPage):
 
     def render(self) -> "BoardRendering":
         deleting, now = deletions.progress(self.viewer), timezone.now()
-        counts, gauges = self.counts(), on_board(self.user_id, now)
+        counts, menus, gauges = self.counts(), self.menus(), on_board(self.user_id, now)
         page, lines = self.lines()
         rows = Rows(lines, self._shows_owners(page), self.user_id)
         fragments = {
@@ -140,13 +140,13 @@ class Board(ViewersPage):
             "deletions": deleting,
             "troubles": self.troubles(),
             "quotas": strip_of(gauges),
-            "menus": self._menus(),
+            "menus": Fragment(render_to_string("board/_menus.html", {"menus": menus})),
             "list": self._list(page, rows),
         }
         zone = zones.named(self.zone)
         tomorrow = zones.midnight(now.astimezone(zone).date() + timedelta(days=1), zone)
         expires_at = earliest(tomorrow, *rows.resets, *(one.window.resets_at for one in gauges))
-        return BoardRendering(fragments, self, counts, rows, expires_at=expires_at)
+        return BoardRendering(fragments, self, counts, menus, rows, expires_at=expires_at)
 
     def summary(self, counts: Mapping[str, int]) -> Fragment:
         context = {"counts": counts, "today": self.today(), "filters": self.filters}
@@ -159,6 +159,22 @@ class Board(ViewersPage):
         """One spelling of each name: the chosen one, else that of the newest session."""
         names = self.filters.in_scope(self.sessions).values(field).annotate(newest=Max("pk"))
         seen = names.order_by("-newest").values_list(field, flat=True)[:NAMES_IN_A_MENU]
+        return self._with_chosen(field, seen)
+
+    def menus(self) -> dict[str, list[str]]:
+        """The `choices` of each, found faster unless a name has two spellings or they are many."""
+        in_scope, menus = self.filters.in_scope(self.sessions), {}
+        if self._takes_in_most:
+            found = [distinct_names(in_scope, field, NAMES_IN_A_MENU) for field in MENUS]
+        else:
+            rows = list(in_scope.values_list(*MENUS).distinct())
+            found = [list({row[place] for row in rows}) for place in range(len(MENUS))]
+        for field, seen in zip(MENUS, found, strict=True):
+            is_plain = len(set(map(fold, seen))) == len(seen) < NAMES_IN_A_MENU
+            menus[field] = self._with_chosen(field, seen) if is_plain else self.choices(field)
+        return menus
+
+    def _with_chosen(self, field: str, seen: Iterable[str]) -> list[str]:
         spellings = {fold(name): name for name in reversed([getattr(self.filters, field), *seen])}
         return [name for _, name in sorted(spellings.items()) if name]
 
@@ -196,35 +212,46 @@ class Board(ViewersPage):
                 Charge.objects.filter(counted=True),
             )
             matching = matching.filter(Exists(priced.filter(since)) | Exists(charged.filter(since)))
-        # Without a filter, subagents fold under a parent that is listed.
-        heads = matching if self.filters.narrows else matching.exclude(parent__in=matching)
-        # Then by creation and not by activity, so that a row stays where the eye left it.
-        ranked = self._ranked()
-        ordered = _for_rows(heads).order_by(_by_urgency(ranked), "-created_at", "-pk")
+        lifted = self._lifted()
+        ordered: Any = InOrder(self._heads(matching), lifted, are_most=self._takes_in_most)
         page = Paginator(ordered, PAGE_SIZE).get_page(self.filters.page)
-        below = _for_rows(matching.none() if self.filters.narrows else matching)
-        urgent = {pk for some in ranked.values() for pk in some}
-        return page, nested(list(page), below.order_by(_by_urgency(ranked), "-pk"), urgent)
+        below = matching.none() if self.filters.narrows else matching
+        lines = nested(list(page), below, lifted)
+        prefetch_related_objects(
+            [session for session, _, _ in lines], "user", "limit_entry__provider"
+        )
+        return page, lines
+
+    @property
+    def _takes_in_most(self) -> bool:
+        """Of the server's sessions, before any search."""
+        filters = self.filters
+        is_all_time = filters.state == "all" or (filters.q and not filters.state)
+        is_narrow = filters.flag or filters.user or filters.team
+        return bool(self.viewer.sees_everyone and is_all_time and not is_narrow)
+
+    def _heads(self, matching: SessionQuerySet) -> SessionQuerySet:
+        """Without a filter, subagents fold under a parent that is listed."""
+        if self.filters.narrows:
+            return matching
+        if self._takes_in_most:
+            unlisted = Session.with_deleted.exclude(archived_at=None, erased_at=None)
+            # The sum keeps SQLite in the one index that has all that is asked.
+            return matching.alias(above=F("parent") + 0).filter(
+                Q(above=None) | Q(above__in=unlisted)
+            )
+        return matching.exclude(parent__in=matching)
 
     def _midnight(self) -> datetime:
         zone = zones.named(self.zone)
         return zones.midnight(datetime.now(zone).date(), zone)
 
-    def _ranked(self) -> dict[int, set[int]]:
-        """By rank, the subagents that need attention and every session above them."""
-        ranked: defaultdict[int, set[int]] = defaultdict(set)
-        urgent = self.shown.recent().filter(_NEEDS_ATTENTION, parent__isnull=False)
-        found = list(
-            urgent.values_list(_by_urgency(), "pk", "parent").order_by(_by_urgency())[:2_000]
-        )
-        parents = parents_from(parent for _, _, parent in found)
-        for rank, pk, parent in found:
-            ranked[rank].update([pk], upwards(parent, parents))
-        return ranked
-
-    def _menus(self) -> Fragment:
-        menus = {name: self.choices(name) for name in MENUS}
-        return Fragment(render_to_string("board/_menus.html", {"menus": menus}))
+    def _lifted(self) -> dict[int, int]:
+        """By id, the urgency of each subagent that needs attention, and of those above it."""
+        urgent = self.shown.recent().filter(urgency__lt=OPEN, parent__isnull=False)
+        found = list(urgent.order_by("urgency").values_list("urgency", "pk")[:2_000])
+        parents = parents_from(pk for _, pk in found)
+        return {above: urgency for urgency, pk in reversed(found) for above in upwards(pk, parents)}
 
     def _shows_owners(self, page: Page[Session]) -> bool:
         return self.viewer.sees_others and len({session.user_id for session in page}) > 1
@@ -247,6 +274,7 @@ class BoardRendering(Rendering):
 
     board: Board
     counts: dict[str, int]
+    menus: dict[str, list[str]]
     rows: Rows
 
     def is_outdated_by(self, touched: Touched) -> bool:
@@ -280,16 +308,3 @@ class BoardRendering(Rendering):
 
 def _flags(user_id: int | None) -> dict[str, Q]:
     return {**_FLAGS, "finished": UNSEEN & Q(user=user_id)}
-
-
-def _for_rows(sessions: SessionQuerySet) -> SessionQuerySet:
-    return sessions.select_related("user", "budget", "limit_entry__provider")
-
-
-def _by_urgency(lifted: Mapping[int, set[int]] | None = None) -> Case:
-    """`lifted` are the sessions that take each rank from a subagent."""
-    ranks = (
-        When(urgent | Q(pk__in=(lifted or {}).get(n, ())), then=n)
-        for n, urgent in enumerate(_URGENT)
-    )
-    return Case(*ranks, When(_OPEN, then=len(_URGENT)), default=len(_URGENT) + 1)

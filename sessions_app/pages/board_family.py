@@ -9,7 +9,7 @@ from sessions_app.db.prepared import prepared
 from sessions_app.ledger import budgets
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Budget, Session, links
-from sessions_app.models.sessions import SessionQuerySet
+from sessions_app.models.sessions import SessionQuerySet, sessions_numbered
 
 SUBAGENTS_SHOWN = 4
 SUBAGENT_DEPTH_SHOWN = 3
@@ -31,23 +31,33 @@ def upwards(pk: int | None, parents: Mapping[int, int | None]) -> Iterator[int]:
 
 
 def nested(heads: list[Session], among: SessionQuerySet, urgent: Collection[int]) -> list[Row]:
-    """Each head, followed by its subagents in the order of `among`."""
-    children: defaultdict[int | None, list[Session]] = defaultdict(list)
-    shown: dict[int, list[Session]] = {}
-    level, depth = heads, 0
-    while level:
-        for child in among.filter(parent__in=level):
-            children[child.parent_id].append(child)
-        for session in level:
-            first = children[session.pk][:SUBAGENTS_SHOWN]
-            shown[session.pk] = [c for c in first if depth < SUBAGENT_DEPTH_SHOWN or c.pk in urgent]
-        level, depth = [child for session in level for child in shown[session.pk]], depth + 1
+    """Each head, followed by its subagents: the most urgent, then the newest.
 
+    `urgent` may give, by id, an urgency that one takes from those below it.
+    """
+    lifted = urgent if isinstance(urgent, Mapping) else {}
+    children: defaultdict[int | None, list[int]] = defaultdict(list)
+    shown: dict[int, list[int]] = {}
+    level, depth = [head.pk for head in heads], 0
+    while level:
+        found = among.filter(parent__in=level).values_list("urgency", "pk", "parent")
+        for _, pk, parent in sorted(
+            found, key=lambda c: (min(c[0], lifted.get(c[1], c[0])), -c[1])
+        ):
+            children[parent].append(pk)
+        for pk in level:
+            first = children[pk][:SUBAGENTS_SHOWN]
+            shown[pk] = [c for c in first if depth < SUBAGENT_DEPTH_SHOWN or c in urgent]
+        level, depth = [child for pk in level for child in shown[pk]], depth + 1
+
+    subagents = sessions_numbered([child for some in shown.values() for child in some])
     rows, waiting = [], [(head, 0) for head in reversed(heads)]
     while waiting:
         session, depth = waiting.pop()
         rows.append((session, depth, len(children[session.pk]) - len(shown[session.pk])))
-        waiting += ((child, depth + 1) for child in reversed(shown[session.pk]))
+        waiting += (
+            (subagents[c], depth + 1) for c in reversed(shown[session.pk]) if c in subagents
+        )
     return rows
 
 

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from sessions_app.core.ledger import PICO
 from sessions_app.db.folding import fold
+from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger import price_state
 from sessions_app.ledger.report import LABELS, PRIVATE_LABELS, Breakdown, GroupBy, Line, Slice
 from sessions_app.ledger.top_sessions import SessionLine, all_sessions, top_sessions
@@ -37,6 +38,8 @@ MOST_BARS = 92
 """A longer period has several days to a bar."""
 SERIES_SHOWN = 3
 SESSIONS_SHOWN = 50
+MOST_LISTED = 25_000
+"""Requests. The sessions of more are listed only on request, since that reads each of them."""
 
 
 class Spending:
@@ -63,7 +66,9 @@ class Spending:
         self._since = midnight(self.first, zone) if self.first else None
         self._until = midnight(self.last + timedelta(days=1), zone) if self.last else None
         self._slice = Slice(self._viewer, self._since, self._until, labels)
-        self._breakdown = Breakdown(self._slice, ["day", *self._groupings], zone)
+        with snapshot():  # Apart, since each then reads far fewer roll-ups.
+            self._breakdown = Breakdown(self._slice, self._groupings, zone)
+            self._daily = Breakdown(self._slice, ["day"], zone)
         self.total = self._breakdown.total
         self.currency = "USD" if "USD" in self.total.costs else min(self.total.costs, default="USD")
         self.tables = ShareTables(self.total, self.currency, self.order)
@@ -183,7 +188,7 @@ class Spending:
     @property
     def cost_chart(self) -> Bars:
         stacks = [dict.fromkeys([*self.cost_series.values(), "rest"], 0.0) for _ in self._bars]
-        for cell, figures in self._breakdown.cells:
+        for cell, figures in self._daily.cells:
             if cell["currency"] == self.currency:
                 stack = stacks[(cell["day"] - self._extent[0]).days // self.days_to_a_bar]
                 stack[self.cost_series.get(cell["model"], "rest")] += figures[-1] / PICO
@@ -224,13 +229,22 @@ class Spending:
     @cached_property
     def sessions(self) -> tuple[list[tuple[Session, SessionLine]], int] | None:
         """Only once the viewer has drilled down, since it reads the ledger's own rows."""
-        drilled = self.labels or self.period in ("", "1")
-        if self.only_totals or not drilled:
+        if not self._is_drilled or self.link_to_sessions:
             return None
         if self.session_order == Order("tokens"):
             return top_sessions(self._slice, SESSIONS_SHOWN)
         rows = self.session_order.apply(all_sessions(self._slice), session_columns(self.currency))
         return rows[:SESSIONS_SHOWN], len(rows)
+
+    @property
+    def link_to_sessions(self) -> str:
+        """Empty where they are listed, or cannot be."""
+        is_long = self.total.counts.requests > MOST_LISTED and self._expanded != "sessions"
+        return self._href(self._when, all="sessions") if self._is_drilled and is_long else ""
+
+    @property
+    def _is_drilled(self) -> bool:
+        return not self.only_totals and bool(self.labels or self.period in ("", "1"))
 
     @property
     def session_rows(self) -> list[tuple[Session, str, SessionLine]]:
@@ -241,7 +255,7 @@ class Spending:
 
     @cached_property
     def _by_day(self) -> dict[date, Line]:
-        return {date.fromisoformat(day): line for day, line in self._breakdown.by("day")}
+        return {date.fromisoformat(day): line for day, line in self._daily.by("day")}
 
     @cached_property
     def _extent(self) -> tuple[date, date]:

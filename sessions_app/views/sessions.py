@@ -26,17 +26,18 @@ def board(request: SignedInRequest) -> HttpResponse:
     page = Board.for_viewer(
         Viewer.of(request.user), request.GET, zones.of_viewer(request.COOKIES).key, request.user.pk
     )
-    context = {"filters": page.filters, "live": page.fragments()}
+    shown = page.render()
+    context = {"filters": page.filters, "live": shown.fragments}
     if request.htmx:
         query = page.filters.query
         response = render(request, "board/_results.html", context)
         return replace_url(response, f"?{query}" if query else request.path)
-    choices = {"providers": page.choices("provider"), "sources": page.choices("source")}
+    choices = {"providers": shown.menus["provider"], "sources": shown.menus["source"]}
     choices |= page.whose_choices()
     return render(
         request,
         "board/page.html",
-        {**context, **choices, "states": STATES, "attention": page.counts()["attention"]},
+        {**context, **choices, "states": STATES, "attention": shown.counts["attention"]},
     )
 
 
