@@ -24,7 +24,12 @@ def _session(name: str, minutes_ago: float = 0, **links: str) -> list[workdays.E
 
 def _ms_to_send(api: httpx.Client, events: list[workdays.Event]) -> float:
     started = time.perf_counter()
-    if api.post("/api/v1/events", json={"events": events}).raise_for_status().json()["rejected"]:
+    if (
+        api.post("/api/v1/events", json={"events": events})
+        .raise_for_status()
+        .json()
+        .get("rejected")
+    ):
         raise RuntimeError("an event was rejected")
     return (time.perf_counter() - started) * 1000
 

@@ -16,6 +16,7 @@ from sessions_app.core.identity import RECORDS
 from sessions_app.core.ledger import COUNT_NAMES, Counts, pico
 from sessions_app.core.reconcile import FIRST, LAG
 from sessions_app.core.turns import StateMark, turn_starts
+from sessions_app.ledger import many_subagents
 from sessions_app.ledger.family import below, namesakes
 from sessions_app.ledger.removal import deleted_requests
 from sessions_app.models import Charge, Claim, Request, Session, Turn
@@ -144,7 +145,8 @@ class Accounts:
         heads = {own}
         if has_counters and not is_goose:  # Its names repeat on each machine.
             heads.update(namesakes([self._session]).values_list("pk", flat=True))
-        family, recent = below(heads), Q(at__gte=self.read_from)
+        family = many_subagents.at_work_since(heads, self._session.user_id, self.read_from)
+        recent = Q(at__gte=self.read_from)
         columns = ("pk", "session", "at", "cost", "billed_by", "model", "lower_bound", "context")
         requests = Request.objects.filter(recent, session__in=family)
         for (
@@ -178,7 +180,7 @@ class Accounts:
                 for row in kind.objects.filter(recent, session__in=others):
                     yield from self._share_of_subagent(row)
         if has_counters:
-            for deleted in deleted_requests(family):
+            for deleted in deleted_requests(below(heads)):
                 for gone in deleted.filter(recent):
                     yield _elsewhere(gone, gone.counts, gone.cost)._replace(deleted=True)
 

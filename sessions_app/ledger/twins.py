@@ -1,12 +1,14 @@
 """Finding the row of a call that another reporter knows by another id, from its counts and time."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import lru_cache
 
 from django.db.models import Q
 
 from sessions_app.core.identity import RECORDS as RECORDS
+from sessions_app.ledger import many_subagents
 from sessions_app.ledger.family import below, namesakes
 from sessions_app.ledger.request_rows import RequestRows
 from sessions_app.models import Request, Session
@@ -55,12 +57,9 @@ class TwinFinder:
         if session is not head and session.global_id:
             # An earlier release stored a logged Codex subagent apart from its family.
             heads |= Session.objects.filter(user=session.user_id, global_id=session.global_id)
-        family = below(set(heads.values_list("pk", flat=True)) | {head.pk})
-        near = Q(at__range=(at - WAIT_FOR_A_TOOL, at + WAIT_FOR_A_TOOL)) if call.at else Q()
-        same_prompt = Request.objects.filter(
-            near, session__in=family, input=call.input, cache_read=call.cache_read or 0
+        rows = self._rows.held(
+            _same_prompt({head.pk, *heads.values_list("pk", flat=True)}, session, call, at)
         )
-        rows = self._rows.held(same_prompt.exclude(key=call.request))
         for row in rows:
             if aliases_of(row).get(reporter) == call.request:
                 return row
@@ -89,6 +88,19 @@ class TwinFinder:
             return None
         others = {*head.reporters.split(), *session.reporters.split()} - {reporter}
         return head if others - ({UNKNOWN} if reporter != OTLP else set()) else None
+
+
+def _same_prompt(
+    heads: set[int], session: Session, call: events.Request, at: datetime
+) -> Iterable[Request]:
+    near = Q(at__range=(at - WAIT_FOR_A_TOOL, at + WAIT_FOR_A_TOOL)) if call.at else Q()
+    alike = Request.objects.filter(near, input=call.input, cache_read=call.cache_read or 0)
+    alike = alike.exclude(key=call.request)
+    if family := many_subagents.if_small(heads) if call.at else below(heads):
+        return alike.filter(session__in=family)
+    rows = list(alike.filter(user=session.user_id))
+    members = many_subagents.among((row.session_id for row in rows), heads)
+    return [row for row in rows if row.session_id in members]
 
 
 def is_by_another(row: Request, reporter: str) -> bool:

@@ -17,8 +17,8 @@ def with_parents(ids: Iterable[int]) -> Parents:
     return _reached(ids, _TO_PARENT)
 
 
-def with_subagents(ids: Iterable[int]) -> Parents:
-    return _reached(ids, _TO_CHILDREN)
+def with_subagents(ids: Iterable[int], most: int | None = None) -> Parents:
+    return _reached(ids, _TO_CHILDREN, most=most)
 
 
 def with_origins(ids: Iterable[int]) -> Parents:
@@ -29,7 +29,7 @@ def with_relatives(ids: Iterable[int]) -> Parents:
     return _reached(ids, _TO_PARENT, _TO_CHILDREN, _TO_ORIGIN, _TO_FORKS)
 
 
-def _reached(ids: Iterable[int], *steps: str) -> Parents:
+def _reached(ids: Iterable[int], *steps: str, most: int | None = None) -> Parents:
     if not (listed := ", ".join(f"{pk:d}" for pk in ids)):
         return {}
     with connection.cursor() as cursor:
@@ -40,6 +40,6 @@ def _reached(ids: Iterable[int], *steps: str) -> Parents:
                 UNION
                 SELECT next.id, next.parent_id, next.forked_from_id
                 FROM own JOIN sessions_app_session next ON {" OR ".join(steps)}
-            ) SELECT id, parent_id FROM own"""
+            ) SELECT id, parent_id FROM own {f"LIMIT {most:d}" if most else ""}"""
         )
         return dict(cursor.fetchall())
