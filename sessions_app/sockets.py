@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,11 +17,14 @@ from sessions_app.db.errors import Unavailable
 CLOSE_UNAUTHORISED = 4401
 CLOSE_TRY_AGAIN = 4429
 
+_TURN_SECONDS = 0.001
+
 
 class Socket(AsyncWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         # For every message, Channels would start a task and visit its one database thread.
         self.scope, self.base_send = scope, send
+        turn_ends = 0.0
         with suppress(StopConsumer):
             while True:
                 message = await receive()
@@ -31,7 +35,9 @@ class Socket(AsyncWebsocketConsumer):
                     await self.accept()
                     await self.close(CLOSE_TRY_AGAIN)
                     return
-                await asyncio.sleep(0)  # A socket with a backlog lets the others have a turn.
+                if time.monotonic() > turn_ends:  # One with a backlog lets the others have a turn.
+                    await asyncio.sleep(0)
+                    turn_ends = time.monotonic() + _TURN_SECONDS
 
     async def websocket_disconnect(self, message: Any) -> None:
         await self.disconnect(message["code"])

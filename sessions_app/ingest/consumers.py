@@ -169,7 +169,10 @@ class IngestSocket(SenderSocket):
         return frame
 
     async def acknowledge(self, seq: int | None, rejected: list[dict[str, Any]]) -> None:
-        await self.send_json({"ack": seq, "rejected": rejected} if rejected else {"ack": seq})
+        if rejected:
+            await self.send_json({"ack": seq, "rejected": rejected})
+        else:
+            await self.send(f'{{"ack": {seq}}}')
 
 
 class AcpSocket(SenderSocket):

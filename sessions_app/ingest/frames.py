@@ -51,6 +51,8 @@ class Frame:
         return Submission(sender, source, self.events, timezone.now(), unreadable=unreadable)
 
     def rejections(self, by_writer: dict[int, str]) -> list[dict[str, Any]]:
+        if not (self.rejected or by_writer):
+            return []
         errors = sorted((self.rejected | by_writer).items())
         return [{"seq": self.seq, "index": index, "error": error} for index, error in errors]
 

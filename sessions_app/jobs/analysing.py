@@ -17,7 +17,7 @@ from sessions_app.ledger.analysis import analysis_of
 from sessions_app.ledger.caching import Warmth
 from sessions_app.ledger.findings import Difference
 from sessions_app.models import Session
-from sessions_app.models.sessions import UNANALYSED
+from sessions_app.models.sessions import UNANALYSED, sessions_numbered
 from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
@@ -29,6 +29,8 @@ SESSIONS_PER_JOB = 50
 SECONDS_PER_JOB = 0.05
 REST = 4
 """Times as long as it worked, so that pages and events keep most of the interpreter."""
+YIELD_SECONDS = 2.0
+"""The longest that each job waits for a flood of events to pass."""
 AT_ONCE_SECONDS = 0.5
 SMALL = 2_000
 """Requests. A page does not wait for the analysis of a session with more."""
@@ -51,6 +53,7 @@ async def keep_up(*, working: bool) -> None:
     which = Q(state="working") if working else ~Q(state="working")
     pending = await _database.call(partial(_pending, which))
     while pending and writer.accepting:
+        await writer.lull(YIELD_SECONDS)
         results, worked = await _database.call(partial(_analyse_some, pending))
         await asyncio.wrap_future(writer.call(partial(_store, results), alone=True))
         await asyncio.sleep(REST * worked)
@@ -83,7 +86,7 @@ def _analyse_some(pending: list[int]) -> tuple[list[_Result], float]:
     began, rows = time.thread_time(), 0
     while pending and len(results) < SESSIONS_PER_JOB and rows < ROWS_PER_JOB:
         with snapshot():
-            if session := Session.objects.filter(pk=pending.pop()).first():
+            for session in sessions_numbered([pending.pop()]).values():
                 analysis = analysis_of(session, keep=False)
                 difference = Difference.of(session, analysis)
                 marks = session.pk, session.revision, session.analysed

@@ -23,6 +23,7 @@ _database = DatabaseThread("rolling-up")
 
 async def keep_up() -> None:
     for day in await _database.call(_due):
+        await writer.lull(CHECK_SECONDS)
         if not writer.accepting:
             return
         worked = await asyncio.wrap_future(writer.call(partial(_roll_up, day), alone=True))

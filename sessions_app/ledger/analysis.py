@@ -14,6 +14,7 @@ from sessions_app.ledger.labels import Labels
 from sessions_app.ledger.pricing import Pricing
 from sessions_app.ledger.tallies import QUARTER
 from sessions_app.models import Request, Session
+from sessions_app.models.sessions import sessions_numbered
 
 KEPT = 16
 """Analyses in memory, beside those that open pages hold."""
@@ -153,5 +154,5 @@ def _may_serve(kept: Analysis, session: Session) -> bool:
 
 
 def _stamp(session: Session) -> tuple[object, ...]:
-    origin = Session.objects.filter(pk=session.forked_from_id or 0).values_list("revision")
-    return session.created_at, session.revision, session.forked_from_id and origin.first()
+    origin = sessions_numbered([session.forked_from_id]) if session.forked_from_id else {}
+    return session.created_at, session.revision, *(one.revision for one in origin.values())

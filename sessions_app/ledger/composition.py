@@ -1,7 +1,7 @@
 """A session's window over time, worked out when asked from the items stored with its requests."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -10,8 +10,9 @@ from django.db.models import Q, QuerySet
 from sessions_app.core import stored_contents
 from sessions_app.core.composition import Step, Window
 from sessions_app.core.stored_contents import Change, Listed
+from sessions_app.db.prepared import prepared
 from sessions_app.ledger.family import Fork, ForkPoint, Origins, named_requests
-from sessions_app.models import Compaction, Request, Session
+from sessions_app.models import Compaction, Event, Request, Session
 from ullage.events import UsageUpdate
 from ullage.wire import OF_A_REPLY, UNKNOWN_REQUEST
 
@@ -34,11 +35,10 @@ class Timeline:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        rows = _in_context(session.requests.all())
+        rows = _in_context([session.pk])
         moments = [_of_request(row, session) for row in [*_inherited(session, rows), *rows]]
         holders = {session.pk, *(m.request.session_id for m in moments if m.request)}
-        falls = Compaction.objects.filter(session__in=holders).order_by("at")
-        found = list(falls.values_list("at", "inferred", "session"))
+        found = _falls(holders)
         self._falls = [at for at, _, _ in found]
         self._compactions = [at for at, inferred, _ in found if not inferred]
         self._own_falls = [(at, inferred) for at, inferred, pk in found if pk == session.pk]
@@ -63,8 +63,8 @@ class Timeline:
 
     def changed_since(self, at: datetime) -> bool:
         """Whether it has been compacted, or given another model."""
-        switches = self._session.events.filter(mark="switch", at__gt=at)
-        return any(fell > at for fell, _ in self._own_falls) or switches.exists()
+        has_fallen = any(fell > at for fell, _ in self._own_falls)
+        return has_fallen or bool(_switch_after(self._session.pk, at))
 
     def at_request(self, key: str) -> Window | None:
         """The input of that request, or None if the session neither made nor inherited it."""
@@ -113,8 +113,26 @@ def _named(key: str) -> Q:
     return Q(key=key) | (Q(second_key=key) & ~Q(second_key=""))
 
 
-def _in_context(rows: QuerySet[Request]) -> list[Request]:
-    return list(rows.filter(context=True).order_by("at", "position"))
+@prepared
+def _in_context(session_ids: Collection[int]) -> QuerySet[Request]:
+    return Request.objects.filter(session__in=session_ids, context=True).order_by("at", "position")
+
+
+@prepared
+def _falls(session_ids: set[int]) -> QuerySet[Compaction, tuple[datetime, bool, int]]:
+    falls = Compaction.objects.filter(session__in=session_ids).order_by("at")
+    return falls.values_list("at", "inferred", "session")
+
+
+@prepared
+def _described(session_id: int) -> QuerySet[Event, tuple[datetime, str]]:
+    readings = Event.objects.filter(session=session_id, type="usage_update")
+    return readings.filter(data__contains='"items":').order_by("at", "pk").values_list("at", "data")
+
+
+@prepared
+def _switch_after(session_id: int, at: datetime) -> QuerySet[Event, tuple[int]]:
+    return Event.objects.filter(session=session_id, mark="switch", at__gt=at).values_list("pk")[:1]
 
 
 def _inherited(session: Session, own: list[Request]) -> list[Request]:
@@ -144,7 +162,7 @@ class _Earlier:
         self._rows: dict[int, list[Request]] = {pk: [] for pk in self._sessions}
         self._by_key: dict[str, Request] = {}
         if self._sessions:
-            for row in _in_context(Request.objects.filter(session__in=self._sessions)):
+            for row in _in_context(self._sessions.keys()):
                 self._rows[row.session_id].append(row)
                 self._by_key[row.key] = row
 
@@ -161,7 +179,7 @@ class _Earlier:
 
     def requests_of(self, session: Session) -> list[Request]:
         known = self._rows.get(session.pk)
-        return _in_context(session.requests.all()) if known is None else known
+        return _in_context([session.pk]) if known is None else known
 
 
 def _of_request(row: Request, session: Session) -> Moment:
@@ -181,9 +199,8 @@ def _of_request(row: Request, session: Session) -> Moment:
 
 def _readings(session: Session) -> list[Moment]:
     """Those with items, as from the ACP tap, which sees no requests."""
-    described = session.events.filter(type="usage_update", data__contains='"items":')
     moments = []
-    for at, data in described.order_by("at", "pk").values_list("at", "data"):
+    for at, data in _described(session.pk):
         reading = UsageUpdate.model_validate_json(data)
         change: Change = stored_contents.loaded(stored_contents.dumped(reading))
         moments.append(Moment(at, Step(reading.used, change, output_is_final=False), None, True))

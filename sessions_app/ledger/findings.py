@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from sessions_app.core.blocks import Cover
 from sessions_app.core.cache_misses import NOT_WASTE
 from sessions_app.core.tool_names import group_of
 from sessions_app.db.bulk import columns_of, insert_all
+from sessions_app.db.prepared import prepared
 from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.analysis import Analysis
 from sessions_app.ledger.caching import Miss
@@ -38,10 +39,13 @@ class Difference:
     @classmethod
     def of(cls, session: Session, analysis: Analysis) -> "Difference":
         found = cls()
-        for table, rows in zip(TABLES, (_tool_uses, _misses), strict=True):
-            columns = columns_of(table, without=["id", "session_id", "user_id"])
+        for table, rows, stored in (
+            (ToolUse, _tool_uses, _stored_tool_uses),
+            (CacheMiss, _misses, _stored_misses),
+        ):
+            columns = _compared(table)
             wanted = Counter(tuple(row[name] for name in columns) for row in rows(analysis))
-            for pk, *values in table.objects.filter(session=session).values_list("pk", *columns):
+            for pk, *values in stored(session.pk):
                 if wanted[tuple(values)]:
                     wanted[tuple(values)] -= 1
                 else:
@@ -64,6 +68,20 @@ class Difference:
             if ids := [row.pk for row in outdated if type(row) is table]:
                 table.objects.filter(pk__in=ids).delete()
             insert_all([row for row in missing if type(row) is table])
+
+
+def _compared(table: type[ToolUse] | type[CacheMiss]) -> list[str]:
+    return columns_of(table, without=["id", "session_id", "user_id"])
+
+
+@prepared
+def _stored_tool_uses(session_id: int) -> QuerySet[ToolUse, Any]:
+    return ToolUse.objects.filter(session=session_id).values_list("pk", *_compared(ToolUse))
+
+
+@prepared
+def _stored_misses(session_id: int) -> QuerySet[CacheMiss, Any]:
+    return CacheMiss.objects.filter(session=session_id).values_list("pk", *_compared(CacheMiss))
 
 
 def _tool_uses(analysis: Analysis) -> Iterator[dict[str, Any]]:
