@@ -105,7 +105,8 @@ def _leapt_past(habit: int | None, largest_prompt: int, before: int) -> bool:
 
 
 def _names_another_provider(meter: Meter, event: Request | UsageUpdate) -> bool:
-    return len({name.casefold() for name in (event.provider, meter.provider) if name}) > 1
+    named, own = event.provider, meter.provider
+    return bool(named and own and named.casefold() != own.casefold())
 
 
 def _pass_over(meter: Meter, fill: int) -> list[Effect]:
@@ -121,11 +122,10 @@ def _accept(meter: Meter, prompt: int) -> list[Effect]:
     if prompt <= before:
         return []
     meter.accepted = prompt
-    effects: list[Effect] = [
-        Forget(size)
-        for size in (meter.agent_size, meter.facts.remembered)
-        if size and size < prompt and disproves(prompt, size) and not disproves(before, size)
-    ]
+    effects: list[Effect] = []
+    for size in (meter.agent_size, meter.facts.remembered):
+        if size and size < prompt and disproves(prompt, size) and not disproves(before, size):
+            effects.append(Forget(size))
     if before <= (meter.profile.telltale_window or prompt) < prompt:
         effects.append(WindowShown("accepted", prompt))
     return effects

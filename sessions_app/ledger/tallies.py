@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from functools import lru_cache
-from operator import add, sub
+from operator import add, itemgetter, sub
 from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
@@ -20,6 +20,7 @@ SPLIT = 10**9
 SUMMED = (*COUNT_NAMES, "coarse", "fine")
 QUARTER = 900
 """Seconds."""
+_LABELS = itemgetter("user_id", "provider", "model", "project", "agent")
 _NOTHING = (0,) * 7
 
 
@@ -61,9 +62,7 @@ class Tallies:
         if (share := row.share()) is None:
             return
         kind, currency, money = share
-        labels = (row.provider, row.model, row.project, row.agent)
-        quarter = int(row.at.timestamp()) // QUARTER
-        cell = Cell(row.user_id, _day_of(quarter), *labels, kind, currency, quarter)
+        cell = _cell(_LABELS(row.__dict__), kind, currency, int(row.at.timestamp()) // QUARTER)
         figures = (*row.figures(), money)
         self.cells[cell] = tuple(
             map(add if sign > 0 else sub, self.cells.get(cell, _NOTHING), figures)
@@ -102,8 +101,9 @@ def rejoined(coarse: int, fine: int) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _day_of(quarter: int) -> date:
-    return datetime.fromtimestamp(quarter * QUARTER, UTC).date()
+def _cell(labels: tuple[int, str, str, str, str], kind: str, currency: str, quarter: int) -> Cell:
+    day = datetime.fromtimestamp(quarter * QUARTER, UTC).date()
+    return Cell(labels[0], day, *labels[1:], kind, currency, quarter)
 
 
 def _digest(cell: Cell) -> str:

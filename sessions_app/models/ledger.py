@@ -163,7 +163,8 @@ class Request(Priced):
     def blank(cls, **values: object) -> "Request":
         """`Request(**values)` at a tenth of the cost, since one is made for every event."""
         row = object.__new__(cls)
-        row.__dict__ = fields = _defaults_of_request() | values
+        row.__dict__ = fields = _defaults_of_request().copy()
+        fields.update(values)
         fields["_state"] = ModelState()
         return row
 

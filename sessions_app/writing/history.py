@@ -105,5 +105,8 @@ def parsed(stored: str) -> Event:
 
 def as_stored(event: Event, more: dict[str, Any] | None) -> str:
     serialize = event.__pydantic_serializer__.to_json
-    text = serialize(event, exclude_unset=True, exclude=_IN_THE_LEDGER.get(event.type)).decode()
+    # Any `exclude` doubles the work.
+    has_contents = not event.model_fields_set.isdisjoint(("items", "cleared", "requests"))
+    left_out = _IN_THE_LEDGER.get(event.type) if has_contents else None
+    text = serialize(event, exclude_unset=True, exclude=left_out).decode()
     return json.dumps(json.loads(text) | more) if more else text
