@@ -1,7 +1,7 @@
 """The sessions that one transaction works on, each loaded once and saved once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 from sessions_app.core import identity
 from sessions_app.db.bulk import Table, columns_of
 from sessions_app.db.prepared import prepared
+from sessions_app.models import links
 from sessions_app.models.findings import CacheMiss, ToolUse
-from sessions_app.models.sessions import RECENT, Session, sessions_numbered
+from sessions_app.models.sessions import NEAR_LIMIT, RECENT, Session, sessions_numbered
 
 MAX_KEPT_BETWEEN_COMMITS = 2_000
 
@@ -47,11 +48,13 @@ class SessionKey(NamedTuple):
 
 class _Before(NamedTuple):
     updated_at: datetime
+    is_near: bool
     totals: tuple[str, int]
 
     @classmethod
     def of(cls, session: Session) -> "_Before":
-        return cls(session.updated_at, (session.stored_totals, session.revision))
+        is_near = (session.fill or 0) >= NEAR_LIMIT
+        return cls(session.updated_at, is_near, (session.stored_totals, session.revision))
 
 
 Kept = dict[SessionKey, Session]
@@ -128,10 +131,10 @@ class SessionSet:
 
     def parents_of(self, session: Session) -> list[Session]:
         """Nearest first."""
-        return self._chain(session, "parent_id")
+        return self._chain(session, "parent_id", links.with_parents)
 
     def origins_of(self, session: Session) -> list[Session]:
-        return self._chain(session, "forked_from_id")
+        return self._chain(session, "forked_from_id", links.with_origins)
 
     def loaded(self) -> list[Session]:
         return list(self._by_id.values())
@@ -148,8 +151,12 @@ class SessionSet:
 
     def is_rearranged(self, saved: Session, now: datetime) -> bool:
         """Whether anything has changed by which lists choose, order or count it."""
-        earliest = min(self._before[saved.id].updated_at, saved.updated_at)
-        return saved.id in self._rearranged or earliest < now - RECENT
+        before = self._before[saved.id]
+        return (
+            saved.id in self._rearranged
+            or before.is_near != _Before.of(saved).is_near
+            or min(before.updated_at, saved.updated_at) < now - RECENT
+        )
 
     def has_spent(self, saved: Session) -> bool:
         return self._before[saved.id].totals != _Before.of(saved).totals
@@ -203,9 +210,13 @@ class SessionSet:
             stamps = set(_stamps(unheld.keys()))
             self._hold(s for s in unheld.values() if (s.id, s.version, s.limit_entry_id) in stamps)
 
-    def _chain(self, session: Session, link: str) -> list[Session]:
+    def _chain(
+        self, session: Session, link: str, reach: Callable[[list[int]], links.Parents]
+    ) -> list[Session]:
         chain = []
         while pk := getattr(session, link):
+            if chain and pk not in self._by_id:  # A long one, so read the rest at once.
+                self.by_id(reach([pk]))
             session = self.one(pk)
             chain.append(session)
         return chain

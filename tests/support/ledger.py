@@ -42,6 +42,7 @@ class Ledger:
             applier = EventApplier(work)
             assert applier.apply([Submission(self.sender, self.source, parsed, work.now)]) == [{}]
             applier.save()
+        self.changes = work.changes
         return self
 
     def session(self, name="s"):

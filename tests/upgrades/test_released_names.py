@@ -16,7 +16,7 @@ from ullage.client import background_sender
 from ullage.events import parse_event
 
 
-@pytest.mark.parametrize(("version", "modules"), [("0004", 209), ("0006", 301)])
+@pytest.mark.parametrize(("version", "modules"), [("0004", 209), ("0006", 301), ("0013", 558)])
 def test_every_released_name_can_be_imported_from_where_it_was(version, modules):
     lines = (DATA / "stored" / f"{version}-names.txt").read_text().splitlines()
     # These two would start an event loop in the tests' own process, and have not moved.

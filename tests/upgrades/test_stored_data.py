@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import tarfile
 from contextlib import closing
 from datetime import UTC, datetime
 
+import httpx
 import pytest
 
 from sessions_app.core.ledger import COUNT_NAMES
@@ -113,7 +115,7 @@ def test_a_database_of_the_first_release_opens_whole(upgraded, way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("version", ["0004", "0006"])
+@pytest.mark.parametrize("version", ["0004", "0006", "0013"])
 def test_a_database_with_alerts_and_traces_opens_whole(upgraded, version, way):
     server = upgraded(version, way).start()
     api = server.api()
@@ -129,7 +131,7 @@ def test_a_database_with_alerts_and_traces_opens_whole(upgraded, version, way):
     server.assert_exact()
 
 
-@pytest.mark.parametrize(("version", "count"), [("0004", 26), ("0006", 30)])
+@pytest.mark.parametrize(("version", "count"), [("0004", 26), ("0006", 30), ("0013", 52)])
 def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path, version, count):
     server = upgraded(version)
     migrate = [sys.executable, DATA.parents[1] / "manage.py", "migrate"]
@@ -144,8 +146,37 @@ def test_migrating_keeps_every_row_of_every_table(upgraded, tmp_path, version, c
         assert kept_of(now, then) == then, table
 
 
-@pytest.mark.parametrize("version", ["0004", "0006"])
-def test_a_spool_is_delivered_and_a_watcher_goes_on(upgraded, tmp_path, version):
+@pytest.mark.parametrize("way", WAYS)
+def test_old_sessions_are_found_in_order_and_their_days_are_rolled_up(upgraded, way):
+    server = upgraded("0013", way)
+    api = server.api()
+
+    def days():
+        by_day = api.get("/usage", tz="Asia/Kolkata", until="2026-12-01T00:00:00Z")["items"]
+        return [(day["key"], day["input"]) for day in by_day if day["key"].startswith("2026-11")]
+
+    def is_rolled_up():
+        count = "from sessions_app.models import *; print(StaleDay.objects.filter(whose=0).count())"
+        return server.run("manage", "shell", "-v0", "-c", count).stdout == "0\n"
+
+    server.start()
+    assert days() == [("2026-11-01", 20_000), ("2026-11-03", 30_000)]
+    eventually(is_rolled_up, 60)
+    assert days() == [("2026-11-01", 20_000), ("2026-11-03", 30_000)]
+    assert [one["session"] for one in api.get("/sessions", q="STRASSE fix")["items"]] == [
+        "teamwork"
+    ]
+    with httpx.Client(trust_env=False, follow_redirects=True, base_url=server.url) as browser:
+        browser.get(server.link)
+        assert re.search(r'<tr id="session-\d+" class="(\S+)', browser.get("/?state=all").text)[
+            1
+        ] == ("is-waiting")
+    assert [line["key"] for line in api.get("/usage", group_by="team")["items"]] == ["web"]
+    server.assert_exact()
+
+
+@pytest.mark.parametrize(("version", "new"), [("0004", 20), ("0006", 20), ("0013", 10)])
+def test_a_spool_is_delivered_and_a_watcher_goes_on(upgraded, tmp_path, version, new):
     """It reads its old files once more, for what fills their windows, and counts nothing twice."""
     server, folder = upgraded(version), tmp_path / "transcripts"
     with tarfile.open(STORED / f"{version}-sender.tar.gz") as archive:
@@ -165,7 +196,7 @@ def test_a_spool_is_delivered_and_a_watcher_goes_on(upgraded, tmp_path, version)
 
     command = [ULLAGE, "watch", "--until-eof", folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    for requests in (20, 0):
+    for requests in (new, 0):
         with subprocess.Popen(command, env=server.env, **pipes) as watcher:
             assert f"Transcripts: 8. New requests: {requests}." in watcher.stdout.readline()
     for session in api.get("/sessions")["items"]:
