@@ -69,7 +69,7 @@ def _sessions() -> Iterator[Metric]:
     board = Board(STAFF, Filters())
     # Counted here, or SQLite would go through all sessions by their state.
     counted = Counter(board.shown.recent().values_list("state", flat=True))
-    states = {state: counted.get(state, 0) for state in get_args(SessionState)}
+    states: dict[str, float] = {state: counted.get(state, 0) for state in get_args(SessionState)}
     yield _gauge("sessions", "Sessions heard from in the last day.", "state", states)
     counts = board.counts()
     reasons: dict[str, float] = {name: counts[name] for name in ("waiting", "near", "disputed")}

@@ -16,7 +16,7 @@ from itertools import islice
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import CharField, DateTimeField, IntegerField, QuerySet
+from django.db.models import CharField, DateTimeField, Field, IntegerField, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.query import ModelIterable
 
@@ -24,7 +24,7 @@ Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
 _BATCH = 5_000
-_FIELDS = {str: CharField(), datetime: DateTimeField()}
+_FIELDS: "dict[type, Field[Any, Any]]" = {str: CharField(), datetime: DateTimeField()}
 
 
 class _Slot(NamedTuple):

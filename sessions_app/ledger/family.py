@@ -45,7 +45,10 @@ def namesakes(sessions: list[Session]) -> QuerySet[Session]:
 
 def named(user_ids: set[int], names: set[str]) -> QuerySet[Session]:
     # The sum keeps SQLite from starting at the users, each of whom has thousands.
-    return Session.objects.alias(owner=F("user") + 0).filter(owner__in=user_ids, name__in=names)
+    owned: QuerySet[Session] = Session.objects.alias(owner=F("user") + 0).filter(
+        Q(owner__in=user_ids)
+    )
+    return owned.filter(name__in=names)
 
 
 class Subagents:

@@ -175,7 +175,7 @@ def _summed(
 def _of_blocks(found: Cover, are_misses: bool, labels: int) -> Iterable[tuple[Any, ...]]:
     blocks = FindingRollup.objects.filter(its_blocks(found), is_miss=are_misses)
     grouped = blocks.values_list(*("name", "project", "model")[:labels], "unpriced")
-    return grouped.annotate(*map(Sum, ("number", "tokens", "coarse", "fine")))
+    return grouped.annotate(Sum("number"), Sum("tokens"), Sum("coarse"), Sum("fine"))
 
 
 def _between(found: Cover, usage: Slice) -> Q:

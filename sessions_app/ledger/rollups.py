@@ -87,8 +87,10 @@ def _wanted(table: Rollup, span: int, start: int) -> Rows:
         rows = _usage_of_day(start) if table is UsageRollup else _findings_of_day(start)
     else:
         shorter = LONG_SPANS[LONG_SPANS.index(span) - 1]
-        parts = table.objects.filter(span=shorter, start__gte=start, start__lt=start + span)
-        parts = parts.exclude(user=None) if table is UsageRollup else parts
+        parts: QuerySet[Any] = table.objects.filter(
+            span=shorter, start__gte=start, start__lt=start + span
+        )
+        parts = parts.exclude(Q(user=None)) if table is UsageRollup else parts
         rows = ((span, start, *row) for row in parts.values_list(*_LABELS[table], *_SUMS[table]))
     return _added(rows, len(_LABELS[table]) + 2)
 
@@ -117,7 +119,9 @@ def summed_findings(
     rows: QuerySet[Any], labels: Iterable[str], number: Count | Sum
 ) -> QuerySet[Any, tuple[Any, ...]]:
     """The labels, whether they are unpriced, and the sums that a `FindingRollup` has."""
-    grouped = rows.annotate(unpriced=Q(cost=None)).values_list(*labels, "unpriced")
+    grouped: QuerySet[Any, tuple[Any, ...]] = rows.annotate(unpriced=Q(cost=None)).values_list(
+        *labels, "unpriced"
+    )
     return grouped.annotate(
         number=number,
         sum_tokens=Sum("tokens"),

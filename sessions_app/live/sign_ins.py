@@ -33,7 +33,7 @@ def listen(on_change: Callable[[], object]) -> None:
     """Calls it, from any thread, once this process has signed someone out or changed a role."""
 
     def changed(update_fields: frozenset[str] | None = None, **_: Any) -> None:
-        if update_fields != {"last_login"}:
+        if update_fields != frozenset(["last_login"]):
             transaction.on_commit(on_change)
 
     post_delete.connect(changed, BrowserSession, weak=False)

@@ -1,6 +1,7 @@
 """Apart from 0014, since PostgreSQL cannot change a table and its rows in one transaction."""
 
 import unicodedata
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Case, Q, When
@@ -13,11 +14,11 @@ SEARCHED = (
 AT_ONCE = 2_000
 
 
-def fold(text):
+def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().upper().replace("\u0307", "")
 
 
-def fill_sessions(apps, editor):
+def fill_sessions(apps: Any, editor: Any) -> None:
     sessions = apps.get_model("sessions_app", "Session")._base_manager.using(
         editor.connection.alias
     )

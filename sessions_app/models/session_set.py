@@ -213,7 +213,7 @@ class SessionSet:
     def _chain(
         self, session: Session, link: str, reach: Callable[[list[int]], links.Parents]
     ) -> list[Session]:
-        chain = []
+        chain: list[Session] = []
         while pk := getattr(session, link):
             if chain and pk not in self._by_id:  # A long one, so read the rest at once.
                 self.by_id(reach([pk]))

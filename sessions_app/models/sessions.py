@@ -158,9 +158,8 @@ class Session(models.Model):
     agent_size = models.PositiveIntegerField(null=True)
     fill = models.FloatField(null=True, help_text="Used over the limit.")
     disputed = models.BooleanField(default=False)
-    # These allow null, so that adding them does not mean copying the table.
-    urgency = models.SmallIntegerField(null=True)
-    searched = models.TextField(null=True, help_text="Its names, folded.")  # noqa: DJ001
+    urgency = models.SmallIntegerField(default=OPEN)
+    searched = models.TextField(blank=True, help_text="Its names, folded.")
 
     objects = SessionManager.from_queryset(SessionQuerySet)()
     with_deleted = models.Manager["Session"]()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from operator import ior
 from typing import NamedTuple
 
 from sessions_app.core.meter import Meter
@@ -37,8 +36,11 @@ class Touched:
     """It cannot be told what."""
 
     def absorb(self, other: "Touched") -> None:
-        for name in self.__slots__:
-            setattr(self, name, ior(getattr(self, name), getattr(other, name)))
+        self.sessions |= other.sessions
+        self.rearranged |= other.rearranged
+        self.relatives |= other.relatives
+        for name in ("spend", "quotas", "tokens", "limits", "anything"):
+            setattr(self, name, getattr(self, name) or getattr(other, name))
 
 
 @dataclass(slots=True)
