@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import chores, composition, ingest, latency, proxy, scale, sources
+from benchmarks import chores, composition, ingest, laptop, latency, proxy, scale, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
@@ -11,6 +11,7 @@ GROUPS = {
     "proxy": proxy.relay,
     "otlp": sources.otlp,
     "import": sources.transcripts,
+    "laptop": laptop.commands,
     "composition": composition.errors,
     "chores": chores.waits,
 }

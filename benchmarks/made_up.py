@@ -3,13 +3,14 @@
 import json
 import random
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 MODEL = "claude-sonnet-4-5"
+VERSION = "2.1.358"
 REQUESTS_PER_FILE = 200
 REQUESTS_PER_TURN = 10
 _CODE = 'def total(rows):\n    return sum(row["amount"] for row in rows if row.get("paid"))\n'
@@ -23,7 +24,7 @@ def write_transcripts(folder: Path, files: int) -> int:
         path = folder / "projects" / f"-work-project{n % 12}" / f"{session}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         at = datetime.now(UTC) - timedelta(days=1 + n % 30, minutes=n)
-        common = {"sessionId": session, "cwd": f"/work/project{n % 12}", "version": "2.1.358"}
+        common = {"sessionId": session, "cwd": f"/work/project{n % 12}", "version": VERSION}
         with path.open("w") as file:
             for row, spent in _rows(chance):
                 at, tokens = at + timedelta(seconds=3), tokens + spent
@@ -56,6 +57,40 @@ def _rows(chance: random.Random) -> Iterator[tuple[dict[str, object], int]]:
             row = {"type": "assistant", "requestId": f"req_{key}"}
             spent = 0 if block else sum(usage.values())
             yield {**row, "message": {**message, "content": content, "usage": usage}}, spent
+
+
+def _running_session() -> dict[str, object]:
+    session = str(uuid.UUID(int=1))
+    path = f"/work/.claude/projects/-work-shop/{session}.jsonl"
+    return {"session_id": session, "transcript_path": path, "cwd": "/work/shop", "prompt_id": "p"}
+
+
+def hook_input(event: str) -> dict[str, object]:
+    tool = {"tool_name": "Bash", "tool_use_id": "toolu_1", "tool_input": {"command": "cat a.py"}}
+    own: dict[str, Mapping[str, object]] = {
+        "UserPromptSubmit": {"prompt": _CODE * 4},
+        "PreToolUse": tool,
+        "PostToolUse": {**tool, "tool_response": {"stdout": _CODE * 46, "stderr": ""}},
+        "Stop": {"last_assistant_message": _CODE * 5, "background_tasks": []},
+    }
+    return {**_running_session(), "hook_event_name": event, "model": MODEL, **own[event]}
+
+
+def status_input() -> dict[str, object]:
+    usage = {"input_tokens": 9, "cache_read_input_tokens": 81_000, "output_tokens": 300}
+    now = int(datetime.now(UTC).timestamp())
+    return {
+        **_running_session(),
+        "version": VERSION,
+        "model": {"id": MODEL, "display_name": "Sonnet 4.5"},
+        "workspace": {"current_dir": "/work/shop", "project_dir": "/work/shop"},
+        "cost": {"total_cost_usd": 1.25},
+        "context_window": {"context_window_size": 200_000, "current_usage": usage},
+        "rate_limits": {
+            "five_hour": {"used_percentage": 23.5, "resets_at": now + 3_600},
+            "seven_day": {"used_percentage": 41.2, "resets_at": now + 86_400},
+        },
+    }
 
 
 def exports(spans: int, per_export: int = 500, per_trace: int = 10) -> list[bytes]:
