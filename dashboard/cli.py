@@ -1,4 +1,4 @@
-"""The full package's `ullage` command: the sender's commands, and the server's."""
+"""The full package's commands: the sender's, and the server's."""
 
 import click
 

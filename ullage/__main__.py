@@ -2,11 +2,14 @@
 
 import sys
 
-from ullage.commands import cli
+from ullage.commands.quick.start import run_if_quick
 
 
 def main() -> None:
     """Both packages install a command of this name, so whichever came last must do for both."""
+    run_if_quick(sys.argv[1:])
+    from ullage.commands import cli
+
     command = cli.main
     if cli.run_by_agent(sys.argv[1:]) is None:
         from importlib.metadata import entry_points

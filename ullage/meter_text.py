@@ -1,7 +1,10 @@
 """Meters and counts as short text."""
 
 import re
-from decimal import Decimal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from decimal import Decimal  # The status line loads this module, and shows no money.
 
 BANDS = ((95, "critical"), (90, "high"), (75, "raised"))
 _ADAPTERS = {"claude-agent-acp": "claude", "claude-code-acp": "claude-code", "codex-acp": "codex"}
@@ -75,14 +78,14 @@ def what_is_left(tokens: int | None, low: int | None = None, high: int | None = 
     return "" if tokens is None else f"{rough(tokens)} token{'s' * (tokens != 1)}"
 
 
-def cost_text(amounts: dict[str, Decimal], *, partial: bool, estimated: bool = False) -> str:
+def cost_text(amounts: dict[str, "Decimal"], *, partial: bool, estimated: bool = False) -> str:
     """Currencies side by side. ≥ marks a cost that leaves something out, and ≈ an estimate."""
     text = " + ".join(money(amount, currency) for currency, amount in sorted(amounts.items()))
     return ("≥ " if partial else "≈ " if estimated else "") + text
 
 
-def money(amount: Decimal, currency: str) -> str:
-    text = f"{amount:,.2f}" if amount >= Decimal("0.1") or not amount else f"{amount:.3f}"
+def money(amount: "Decimal", currency: str) -> str:
+    text = f"{amount:,.2f}" if amount * 10 >= 1 or not amount else f"{amount:.3f}"
     return f"${text}" if currency == "USD" else f"{text} {currency}"
 
 

@@ -101,7 +101,7 @@ def test_the_status_line_prints_and_reports_both_windows(server, api):
     for _ in range(2):
         printed = server.run("statusline", input=given).stdout
     assert re.search(r"5-hour 23%, resets \d\d:\d\d · weekly 41%, resets \w+ \d\d:\d\d\n", printed)
-    eventually(lambda: gauges(api))  # The command does not wait for a slow server.
+    eventually(lambda: gauges(api))  # The command does not wait for the server.
     found = [(g["minutes"], g["used_percent"], minutes_of(g["resets_at"])) for g in gauges(api)]
     assert (found, QuotaReading.objects.count()) == ([(300, 23.5, 200), (10_080, 41, 5_000)], 2)
 

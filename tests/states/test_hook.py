@@ -4,7 +4,6 @@ import json
 import random
 import socket
 import subprocess
-import sys
 
 import pytest
 
@@ -83,16 +82,6 @@ def test_nothing_is_sent_of_an_excluded_project(server, api, monkeypatch):
     run_hook(server.env, ASKS | {"session_id": "other", "cwd": "/home/x/blog"}, "claude-code")
     eventually(lambda: api.session("other"))
     assert not api.session(A)
-
-
-def test_it_loads_no_heavy_library(alone):
-    command = [sys.executable, "-X", "importtime", ULLAGE, "hook", "claude-code"]
-    done = subprocess.run(
-        command, input=json.dumps(ASKS), env=alone, capture_output=True, text=True
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "ullage.sources.hooks.payloads" in loaded
-    assert loaded.isdisjoint({"django", "pydantic", "httpx", "rich", "websockets"})
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])

@@ -1,36 +1,11 @@
 """Which account a plan's quota belongs to. Agents name none, so the user gives each a label."""
 
 import json
-import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ullage.client.choices import UnreadableChoices
-from ullage.client.home import data_folder, private_folder, write_private
-from ullage.json_fields import Json
-from ullage.wire import MAX_NAME_LENGTH
-
-FILE = "accounts.json"
-VARIABLE = "ULLAGE_ACCOUNT"
-
-
-class UnreadableLabels(UnreadableChoices):
-    """Nothing is sent then, since a guess would mix two accounts' figures."""
-
-
-def labelled(events: list[Json], account: str | None) -> list[Json]:
-    if not account:
-        return events
-    return [e | {"account": account} if e["type"] in ("open", "quota") else e for e in events]
-
-
-def from_environment() -> str | None:
-    return tidied(os.environ.get(VARIABLE, "")) or None
-
-
-def tidied(label: str) -> str:
-    return "".join(filter(str.isprintable, label)).strip()[:MAX_NAME_LENGTH]
+from ullage.client import labels_file
+from ullage.client.folder import data_folder, private_folder, write_private
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,32 +14,12 @@ class AccountLabels:
     """Each agent's config folder that has a label of its own."""
 
     def of(self, path: Path) -> str | None:
-        """The label of the nearest folder that holds this path, else the environment's."""
-        # Folder by folder, since two of them may link to one store of transcripts.
-        places = (str(whole(place)) for place in (path, *path.absolute().parents))
-        labels = (tidied(self.by_folder[place]) for place in places if place in self.by_folder)
-        with suppress(ValueError):  # No folder has such a name.
-            if self.by_folder and (label := next(labels, None)):
-                return label
-        return from_environment()
+        return labels_file.label_of(path, self.by_folder)
 
     def save(self) -> None:
         text = json.dumps(self.by_folder, indent=2)
-        write_private(private_folder(data_folder()) / FILE, f"{text}\n")
+        write_private(private_folder(data_folder()) / labels_file.FILE, f"{text}\n")
 
     @classmethod
     def load(cls) -> "AccountLabels":
-        path = data_folder() / FILE
-        try:
-            saved = json.loads(path.read_bytes())
-            if not (isinstance(saved, dict) and all(isinstance(v, str) for v in saved.values())):
-                raise ValueError("it must give each folder a label")
-            return cls({str(whole(Path(folder))): label for folder, label in saved.items()})
-        except (FileNotFoundError, NotADirectoryError):
-            return cls()
-        except (OSError, ValueError, RecursionError) as error:
-            raise UnreadableLabels(f"cannot read {path}: {error}") from None
-
-
-def whole(path: Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+        return cls(labels_file.read())

@@ -1,21 +1,20 @@
 """Whether reporting from this machine works: the watcher runs, and the token is accepted.
 
-Hooks and the status line load this, so a library is imported only where it is needed.
+Hooks and the status line load this, so what is slow to import is left until it is needed.
 """
 
 import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ullage.client.home import (
-    Address,
-    configured_server,
-    data_folder,
-    default_source,
-    private_folder,
-)
+from ullage.client import locks
+from ullage.client.folder import data_folder, private_folder
 from ullage.names import digest
+
+if TYPE_CHECKING:
+    from ullage.client.home import Address
 
 RUNNING = "watcher.lock"
 """The first watcher holds this. Others that run beside it hold `1-watcher.lock` and so on."""
@@ -29,15 +28,15 @@ def watcher_running() -> Iterator[None]:
     folder = private_folder(data_folder())
     names = itertools.chain([RUNNING], (f"{n}-{RUNNING}" for n in itertools.count(1)))
     with ExitStack() as held:
-        next(name for name in names if _take(folder / name, held))
+        next(name for name in names if locks.take(folder / name, held))
         (folder / EXPECTED).touch()
         yield
 
 
 def is_running() -> bool:
     for path in data_folder().glob(f"*{RUNNING}"):
-        with suppress(OSError), ExitStack() as held:
-            if not _take(path, held):
+        with suppress(OSError):
+            if locks.is_held(path):
                 return True
     return False
 
@@ -45,6 +44,7 @@ def is_running() -> bool:
 def forget_watcher() -> None:
     """It was removed on purpose, so its absence is no trouble, here or on the board."""
     from ullage.client.api_client import Unanswered, remove
+    from ullage.client.home import configured_server, default_source
 
     expected = data_folder() / EXPECTED
     if expected.exists():
@@ -53,7 +53,7 @@ def forget_watcher() -> None:
             remove(configured_server(), "watcher", source=default_source())
 
 
-def note_answer(status: int, address: Address | None = None) -> None:
+def note_answer(status: int, address: "Address | None" = None) -> None:
     """The HTTP status with which the server answered a sender, by default the configured one."""
     with suppress(OSError):
         sign = _sign_of_refusal(address)
@@ -68,25 +68,17 @@ def note_answer(status: int, address: Address | None = None) -> None:
 def trouble() -> str | None:
     """A few words for the status line."""
     with suppress(OSError):
-        if _sign_of_refusal(None).exists():
+        if any((data_folder() / REFUSED).glob("*")) and _sign_of_refusal(None).exists():
             return "token refused"
         if (data_folder() / EXPECTED).exists() and not is_running():
             return "watcher stopped"
     return None
 
 
-def _take(path: Path, held: ExitStack) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        held.enter_context(FileLock(path, blocking=False))
-    except Timeout:
-        return False
-    return True
-
-
-def _sign_of_refusal(address: Address | None) -> Path:
+def _sign_of_refusal(address: "Address | None") -> Path:
     """One for each token, so that a new token starts clean and another program's is no concern."""
+    from ullage.client.home import configured_server
+
     with suppress(LookupError):
         address = address or configured_server()
     return data_folder() / REFUSED / digest(address and address.token)

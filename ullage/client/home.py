@@ -1,35 +1,19 @@
-"""The data folder, and how a sender finds its server."""
+"""How a sender finds its server, and what it calls this machine."""
 
 import json
 import os
 import socket
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
+from ullage.client.folder import data_folder as data_folder
+from ullage.client.folder import private_folder as private_folder
+from ullage.client.folder import write_private as write_private
 
 LOCAL_SERVER_FILE = "sender.json"
 JOINED_SERVER_FILE = "joined.json"
 SOURCE_FILE = "source.txt"
 LOCAL_ONLY = "ULLAGE_LOCAL_ONLY"
-
-
-def data_folder() -> Path:
-    chosen = os.environ.get("ULLAGE_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("ullage")
-
-
-def private_folder(folder: Path) -> Path:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file in one step, readable by its owner alone."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-    Path(draft.name).replace(path)
 
 
 def default_source() -> str:

@@ -19,7 +19,9 @@ MAX_REPLY_BYTES = 64 * 1024
 def report(events: Sequence[Json], *, wait: bool = True, child: str = __name__) -> None:
     """Waits for the server's answer for at most `PATIENCE_SECONDS`. Nothing is spooled."""
     with suppress(OSError):
-        for_at_most(PATIENCE_SECONDS if wait else 0, start_child(child, events))
+        ended = start_child(child, events)
+        if wait:
+            for_at_most(PATIENCE_SECONDS, ended)
 
 
 def post_in_time(events: Sequence[Json]) -> None:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ullage import wire
-from ullage.client import account_labels
+from ullage.client import labels_file
 from ullage.client.background_sender import BackgroundSender
 from ullage.client.home import Address, data_folder, default_source, find_server
 from ullage.client.spool import Spool
@@ -231,7 +231,7 @@ class Reporter:
         Each window has `minutes`, `used_percent`, `resets_at` and perhaps a `scope`.
         Within a window, a figure can fall only in readings that name one `session`.
         """
-        account = account or account_labels.from_environment()
+        account = account or labels_file.from_environment()
         with suppress(TypeError, ValueError):  # The server says what else is wrong.
             windows = [{name: _not_nan(v) for name, v in dict(one).items()} for one in windows]
         self._report("quota", session or "", provider=provider, account=account, windows=windows)

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from ullage.client import quick_post
-from ullage.client.home import data_folder, default_source, private_folder
+from ullage.client.folder import data_folder, private_folder
 from ullage.json_fields import Json, mapping, text
 from ullage.names import digest
 
@@ -23,6 +23,8 @@ NOTE_SECONDS = 600
 
 def ask(session: str, project: str = "") -> str | None:
     """Why to stop. Raises whatever keeps it from knowing."""
+    from ullage.client.home import default_source  # The status line itself needs only the note.
+
     query = urlencode({"source": default_source(), "session": session, "project": project})
     decision = mapping(json.loads(quick_post.call(f"budget?{query}")))
     return text(decision.get("reason")) if decision.get("stop") is True else None

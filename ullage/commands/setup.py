@@ -11,7 +11,7 @@ from functools import partial
 
 import click
 
-from ullage.client import account_labels, home
+from ullage.client import account_labels, home, labels_file
 from ullage.client.choices import Choices, UnreadableChoices
 from ullage.client.home import Address
 from ullage.client.loopback import is_loopback
@@ -46,7 +46,7 @@ PIPE_SECONDS = 3.0
 @click.option(
     "--account",
     metavar="LABEL",
-    envvar=account_labels.VARIABLE,
+    envvar=labels_file.VARIABLE,
     help="Label the plan that these agents' folders use. '' takes the label off.",
 )
 def setup(
@@ -75,7 +75,7 @@ def setup(
     else:
         choices = _choices(exclude, include, since, titles)
         choices = choices if paths is None else replace(choices, paths=paths)
-        account = account and account_labels.tidied(account)
+        account = account and labels_file.tidied(account)
         address, destination = _server(url, token, dry_run)
         plan = connecting.plan(
             choices, address, with_service=not no_service, account=account, guard=guard

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -24,12 +23,17 @@ def install(
         sys.meta_path.insert(0, _Finder)
 
 
+def _resolve(path: str) -> Any:
+    module, _, name = path.partition(":")
+    return getattr(import_module(module), name)
+
+
 class _Forwarding(ModuleType):
     """Finds the names and submodules that it has lost, when they are first asked for."""
 
     def __getattr__(self, name: str) -> Any:
         if path := _names.get(self.__name__, {}).get(name):
-            return resolve_name(path)
+            return _resolve(path)
         if (submodule := f"{self.__name__}.{name}") in _modules or submodule in _names:
             return import_module(submodule)
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
@@ -46,7 +50,7 @@ class _Loader(SourceFileLoader):
             # The very same module, so that a program that sets a constant in it is obeyed.
             sys.modules[self.name] = successor = import_module(_modules[self.name])
             for name, path in _names.get(self.name, {}).items():
-                setattr(successor, name, resolve_name(path))
+                setattr(successor, name, _resolve(path))
         elif self.path:
             super().exec_module(module)
 

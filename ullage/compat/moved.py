@@ -48,7 +48,21 @@ NAMES = {
         "tap": "ullage.commands.tap:tap",
         "watch": "ullage.commands.watch:watch",
     },
-    "ullage.commands.statusline": taken_by("ullage.client.quick_post", "PATIENCE_SECONDS"),
+    "ullage.client.account_labels": taken_by(
+        "ullage.client.labels_file",
+        "FILE VARIABLE UnreadableLabels from_environment labelled tidied whole",
+    ),
+    "ullage.commands.guard": taken_by("ullage.commands.quick.guard", "PATIENCE_SECONDS"),
+    "ullage.commands.hook": {
+        **taken_by("ullage.commands.quick.hook", "is_excluded"),
+        **taken_by(
+            "ullage.commands.quick.streams", "INPUT_SECONDS MAX_INPUT_BYTES parsed read_input"
+        ),
+    },
+    "ullage.commands.statusline": {
+        **taken_by("ullage.client.quick_post", "PATIENCE_SECONDS report"),
+        **taken_by("ullage.commands.quick.statusline", "MAX_INPUT_BYTES Status"),
+    },
     "ullage.commands.watcher": taken_by("ullage.client.health", "RUNNING is_running"),
     "ullage.courier": {"Courier": "ullage.client.background_sender:BackgroundSender"},
     "ullage.importer": {"Harvest": "ullage.commands.importer:FoundFiles"},
@@ -57,6 +71,11 @@ NAMES = {
         "LINK_ERRORS": "ullage.client.connection:CONNECTION_ERRORS",
     },
     "ullage.shipment": {"Shipment": "ullage.client.batch_sender:BatchSender"},
+    "ullage.sources.claude_code": {
+        **taken_by("ullage.sources.claude_code.store", "STORE"),
+        **taken_by("ullage.sources.claude_code.transcript", "ClaudeCode"),
+    },
+    "ullage.sources.claude_code.usage": taken_by("ullage.sources.claude_code.fields", "dollars"),
     "ullage.sources.records.lines": taken_by("ullage.compat.transcripts", "skip_line"),
     "ullage.transcripts": {},
     "ullage.transcripts.dialect": {"Dialect": "ullage.sources.records.parser:TranscriptParser"},

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from ullage.setup import files, history
 from ullage.setup.json_text import BOM, JsonText
-from ullage.sources import claude_code, codex
+from ullage.sources import codex
+from ullage.sources.claude_code import store as claude_code
 from ullage.sources.hooks import EVENTS
 from ullage.sources.records.store import Store
 

@@ -7,7 +7,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from ullage.client import account_labels, health, home
+from ullage.client import health, home, labels_file
 from ullage.client.account_labels import AccountLabels
 from ullage.client.choices import FILE as CHOICES_FILE
 from ullage.client.choices import Choices
@@ -85,13 +85,13 @@ class _Planner:
         named = [agent for agent in AGENTS.values() if os.environ.get(agent.folder_variable)]
         paths = (path for agent in named or AGENTS.values() for path in agent.settings_files())
         saved = AccountLabels.load().by_folder
-        folders = [str(account_labels.whole(path.parent)) for path in paths]
+        folders = [str(labels_file.whole(path.parent)) for path in paths]
         if changed := [folder for folder in folders if saved.get(folder, "") != account]:
             labels = saved | dict.fromkeys(changed, account)
             save = AccountLabels({folder: one for folder, one in labels.items() if one}).save
             where = ", ".join(map(files.shown, changed))
             what = f"label the quotas of {where} as {account}" if account else f"unlabel {where}"
-            self._add_vital(account_labels.FILE, what, save)
+            self._add_vital(labels_file.FILE, what, save)
 
     def join(self, address: Address) -> None:
         path, local = data_folder() / home.JOINED_SERVER_FILE, home.local_server(data_folder())

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from ullage.client import account_labels, health, home
+from ullage.client import health, home, labels_file
 from ullage.client.choices import FILE as CHOICES_FILE
 from ullage.client.home import data_folder
 from ullage.setup import files, service, shell_lines
@@ -15,7 +15,7 @@ from ullage.setup.record import Record, Touched
 _REMEMBERED = {
     home.JOINED_SERVER_FILE: "forget the server and its token",
     home.SOURCE_FILE: "forget this machine's name",
-    account_labels.FILE: "forget the labels of accounts",
+    labels_file.FILE: "forget the labels of accounts",
 }
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ullage.sources import claude_code, codex, gemini, goose, opencode, qwen
+from ullage.sources import codex, gemini, goose, opencode, qwen
+from ullage.sources.claude_code import store as claude_code
 from ullage.sources.records.store import Cursor, RecordFile, Store
 
 STORES: list[Store] = [

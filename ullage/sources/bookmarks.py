@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ullage.client.home import private_folder
-from ullage.sources import agents, claude_code, qwen
+from ullage.sources import agents, qwen
+from ullage.sources.claude_code import store as claude_code
 from ullage.sources.records.store import Cursor
 
 

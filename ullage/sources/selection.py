@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, time
 from pathlib import Path
 
-from ullage.client.account_labels import AccountLabels, labelled
+from ullage.client.account_labels import AccountLabels
 from ullage.client.choices import Choices
+from ullage.client.labels_file import labelled
 from ullage.json_fields import Json
 from ullage.names import digest
 from ullage.sources.agents import start_reading

@@ -1,8 +1,8 @@
 """A `cost-state` row: Claude Code's own running count of tokens and cost, model by model."""
 
 from ullage.json_fields import Json, mapping
-from ullage.sources.claude_code.usage import LONG_CONTEXT, dollars
-from ullage.wire import MAX_COUNTER_MODELS, MAX_NAME_LENGTH
+from ullage.sources.claude_code.fields import dollars
+from ullage.wire import LONG_CONTEXT, MAX_COUNTER_MODELS, MAX_NAME_LENGTH
 
 _FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _NOTHING: Json = {"counts": [0] * len(_FIELDS), "cost": 0}

@@ -4,7 +4,8 @@ import re
 
 from ullage.json_fields import Json, mapping, text
 from ullage.names import digest, joined
-from ullage.sources.claude_code.usage import CACHE_LIVES, calls_in, dollars, prompt_size
+from ullage.sources.claude_code.fields import dollars
+from ullage.sources.claude_code.usage import CACHE_LIVES, calls_in, prompt_size
 from ullage.sources.records.parser import required, time_in
 
 MAX_SPEAKERS = 64

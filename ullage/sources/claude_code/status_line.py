@@ -7,9 +7,9 @@ from ullage.json_fields import Json, folder_name, mapping, text, tokens
 from ullage.meter_text import bar, compact, percent_of
 from ullage.names import digest
 from ullage.sources.claude_code import quotas
+from ullage.sources.claude_code.fields import AGENT, dollars, provider_of
 from ullage.sources.claude_code.forks import begins_with_copies
-from ullage.sources.claude_code.transcript import AGENT, provider_of
-from ullage.sources.claude_code.usage import LONG_CONTEXT, dollars
+from ullage.wire import LONG_CONTEXT
 
 NAMES_ITS_PROMPTS = (2, 1, 358)
 """The earliest version that is known to give a `prompt_id`, from its first prompt on."""

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from ullage.json_fields import Json, folder_name, mapping, mappings, text, tokens
 from ullage.sources.claude_code import counter
 from ullage.sources.claude_code.contents import Contents
+from ullage.sources.claude_code.fields import AGENT, provider_of
 from ullage.sources.claude_code.quotas import refusal_in
 from ullage.sources.claude_code.replies import MAX_SPEAKERS, Replies
 from ullage.sources.claude_code.usage import calls_in, has_counts
@@ -14,7 +15,6 @@ from ullage.sources.items import item
 from ullage.sources.records.parser import TranscriptParser, nudged, required
 from ullage.wire import LONG_CONTEXT, UUID_PATTERN
 
-AGENT = "claude-code"
 RECORDS_COMPACTION_CALLS = (2, 1, 358)
 """The earliest version that is known to."""
 
@@ -27,10 +27,6 @@ _NO_BRANCH = "HEAD"
 _INTERRUPTED = "[Request interrupted"
 _IS_AUTOMATIC = {"auto": True, "manual": False}
 _NO_ANSWER = ("tool_use", "thinking", "redacted_thinking")
-
-
-def provider_of(model: str) -> str | None:
-    return "anthropic" if model.startswith("claude-") else None
 
 
 @dataclass

@@ -4,7 +4,7 @@ from ullage.json_fields import Json, mappings, text, tokens
 from ullage.names import joined
 from ullage.sources.records.parser import paid_tier
 from ullage.wire import LONG_CONTEXT as LONG_CONTEXT
-from ullage.wire import MAX_COST, MAX_NAME_LENGTH
+from ullage.wire import MAX_NAME_LENGTH
 
 CACHE_LIVES = {"5m": 300, "1h": 3_600}
 
@@ -36,13 +36,6 @@ def prompt_size(usage: Json) -> int:
     """That of the first pass, which stays the same as a reply grows."""
     first, *_ = *mappings(usage.get("iterations")), usage
     return sum(tokens(first, part) for part in _PROMPT)
-
-
-def dollars(value: object) -> float | None:
-    """None for what is no amount, since a bad cost must not lose the tokens beside it."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return round(value, 10) if 0 <= value <= MAX_COST else None
 
 
 def calls_in(usage: Json, key: str, model: str | None, advisor: str | None = None) -> list[Json]:

@@ -6,7 +6,7 @@ A note has the shape of a file in Claude Code's registry, without a status. It i
 import json
 from pathlib import Path
 
-from ullage.client.home import data_folder, write_private
+from ullage.client.folder import data_folder, write_private
 from ullage.json_fields import Json, mapping
 from ullage.names import digest
 

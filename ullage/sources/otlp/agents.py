@@ -6,7 +6,7 @@ from dataclasses import replace
 from ullage.json_fields import Json
 from ullage.names import digest
 from ullage.sources import codex
-from ullage.sources.claude_code import transcript as claude_code
+from ullage.sources.claude_code import fields as claude_code
 from ullage.sources.otlp.attributes import (
     NAMES,
     SCOPE,

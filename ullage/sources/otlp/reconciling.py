@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from ullage.sources.claude_code.transcript import AGENT
+from ullage.sources.claude_code.fields import AGENT
 from ullage.sources.otlp.agents import LONG_WINDOW
 from ullage.sources.otlp.calls import Call, Compaction
 from ullage.wire import LONG_CONTEXT, MAX_TOKENS

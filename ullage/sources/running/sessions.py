@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ullage.sources.claude_code import registry, tails
-from ullage.sources.claude_code.transcript import AGENT as CLAUDE_CODE
+from ullage.sources.claude_code.fields import AGENT as CLAUDE_CODE
 from ullage.sources.codex import AGENT as CODEX
 from ullage.sources.hooks import notes
 from ullage.sources.running.folders import Folder, Seen
