@@ -1,7 +1,9 @@
 """Compressed, damaged and uncounted files, and those that an earlier release read."""
 
+import json
 import random
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,12 +21,13 @@ from tests.support.transcripts import (
     sample,
     written,
 )
+from ullage.client.batch_sender import BatchSender
 from ullage.commands import importer
 from ullage.commands.request_count import RequestCount
 from ullage.sources import claude_code
 from ullage.sources.agents import start_reading
 from ullage.sources.records import jsonl
-from ullage.sources.records.lines import zstd
+from ullage.sources.records.lines import parse, zstd
 
 
 def read(path, cursor=None):
@@ -146,3 +149,26 @@ def test_reading_again_after_an_upgrade_leaves_a_running_turn_running(ledger, tm
     assert follow(renewed) == ("working", 1)
     assert follow(claude_code.STORE.load(renewed.dump()).brought_up_to_date()) == ("working", 0)
     assert ledger.total().tokens == 110
+
+
+ODD_VALUES = [
+    *("NaN", "-Infinity", "1e999", "-0", "-0.0", "1E-7", "0.30000000000000004", "9" * 30),
+    *(r'"\ud800"', r'"\udc00\ud83d\ude00"', r'"\u0000\/"', '"é\u2028\x7f"', "[" * 300 + "]" * 300),
+    '{"a":1,"b":2,"a":3}',
+]
+
+
+@pytest.mark.parametrize("value", ODD_VALUES, ids=lambda value: ascii(value)[:24])
+@pytest.mark.parametrize("around", ["%s\n", "\ufeff%s\r\n"])
+def test_an_odd_value_is_read_and_sent_as_pythons_json_has_it(value, around):
+    text, sent = f'{{"type":"odd","value":{value}}}', []
+    records, problem = parse((around % text).encode())
+    assert (repr(records), problem) == (repr([json.loads(text)]), None)
+
+    def send(source, events):
+        sent.extend(events)
+        return len(events)
+
+    with BatchSender(Mock(send=send), "laptop") as sender:
+        sender.add(records)
+    assert (repr(list(map(json.loads, sent))), sent[0].isascii()) == (repr(records), True)

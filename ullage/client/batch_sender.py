@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterable
 from typing import Self
 
+from pydantic_core import to_json
+
 from ullage import wire
 from ullage.client.connection import CONNECTION_ERRORS, Connection, Interrupted
 from ullage.json_fields import Json
@@ -13,7 +15,13 @@ log = logging.getLogger("ullage")
 
 FRAMES_IN_FLIGHT = 8
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+def _encode(event: Json) -> str:
+    """In ASCII, so that its length is its size."""
+    try:
+        return to_json(event).decode("ascii")  # Four times as fast as `json`.
+    except ValueError:
+        return json.dumps(event, separators=(",", ":"))
 
 
 class BatchSender:

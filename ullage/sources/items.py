@@ -27,6 +27,7 @@ _TOKENS_FOR = (
     *((b"a", 0.11), (b" a", 0.55), (b".a", 0.82), (b"0a", 2.69), (b"0", 0.88)),
     *((b".", 0.44), (b"\n", 1.64), (b"2", 0.36), (b"3", 0.69)),
 )
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Part(NamedTuple):
@@ -41,10 +42,11 @@ def estimate(words: str) -> int:
     """Tokens, from the kinds of character. A log has twice as many as prose of its length."""
     sample, length = words, len(words)
     if length > 3 * SAMPLED:
-        middles = (length * sixth // 6 for sixth in (1, 3, 5))
-        sample = "".join(words[at - SAMPLED // 2 : at + SAMPLED // 2] for at in middles)
+        middles = (length // 6, length // 2, length * 5 // 6)
+        sample = "".join([words[at - SAMPLED // 2 : at + SAMPLED // 2] for at in middles])
     kinds = sample.encode(errors="replace").translate(_KINDS_OF_BYTE)
-    counted = sum(kinds.count(kind) * tokens for kind, tokens in _TOKENS_FOR)
+    # Finding that a kind is absent is much quicker than counting none.
+    counted = sum([kinds.count(kind) * tokens for kind, tokens in _TOKENS_FOR if kind[0] in kinds])
     return min(round(counted * length / max(len(sample), 1)), MAX_TOKENS)
 
 
@@ -53,8 +55,11 @@ def item(category: str, content: object = None, **names: object) -> Json:
     described: Json = {"category": category}
     if content is not None:
         words = content if isinstance(content, str) else _as_shown(content)
-        described |= {"size": min(len(words), MAX_TOKENS), "estimate": estimate(words)}
-    return described | {key: _name(name) for key, name in names.items() if text(name)}
+        described["size"], described["estimate"] = min(len(words), MAX_TOKENS), estimate(words)
+    for key, name in names.items():
+        if text(name):
+            described[key] = _name(name)
+    return described
 
 
 def short_id(call_id: object) -> str | None:
@@ -99,7 +104,7 @@ def sealed(items: Iterable[Json], saved: Json, request: str, *, own: bool) -> Js
 
 def _as_shown(content: object) -> str:
     try:
-        return json.dumps(content, ensure_ascii=False, default=str)
+        return _encode(content)
     except RecursionError:
         return ""
 

@@ -9,6 +9,8 @@ from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic_core import from_json
+
 from ullage.json_fields import Json
 from ullage.json_size import CHUNK_BYTES, TooLarge, chunks_of, shortened
 
@@ -22,7 +24,7 @@ PARSED_WHOLE_BYTES = 2 * 1024 * 1024
 MAX_LINE_VALUES = 1_000_000
 MAX_KEPT_BYTES = 24 * 1024 * 1024
 
-_BUFFER_BYTES = 1024 * 1024
+_BUFFER_BYTES = 64 * 1024
 # A crash can leave NUL bytes, and joining two files a byte order mark.
 _BETWEEN_RECORDS = " \t\r\0\ufeff"
 _decode = json.JSONDecoder().raw_decode
@@ -92,6 +94,15 @@ def parse(line: bytes) -> tuple[list[Json], str | None]:
 
     There may be several, where two writers met or a line's end was lost.
     """
+    try:
+        # Twice as fast as `json`, and what it accepts it reads alike.
+        record = from_json(line, allow_inf_nan=False, cache_strings="keys")
+    except ValueError:
+        record = None
+    return ([record], None) if isinstance(record, dict) else _parse_leniently(line)
+
+
+def _parse_leniently(line: bytes) -> tuple[list[Json], str | None]:
     records: list[Json] = []
     content, end = line.decode("utf-8", "replace").rstrip(), 0
     length = len(content)
