@@ -121,7 +121,7 @@ def transcripts() -> Iterator[Result]:
                 )
         theirs, seconds, peak, report = map(median, zip(*rounds, strict=True))
     yield Result(
-        f"Seconds to import {size:.0f} MB, against one ccusage report", seconds, theirs, most=10
+        f"Seconds to import {size:.0f} MB, against one ccusage report", seconds, theirs, most=4
     )
     yield Result("The importer's peak MiB on 300 files, against 30", peak, few[1], most=1.2)
     yield Result(

@@ -24,6 +24,7 @@ from ullage.events import InvalidEvent, describe, parse_event
 from ullage.json_fields import Json
 from ullage.json_size import CHUNK_BYTES, TooLarge, shortened
 from ullage.sources.agents import files_in, start_reading
+from ullage.sources.recency import newest_first
 from ullage.sources.records.jsonl import SUFFIXES
 from ullage.sources.records.lines import MAX_KEPT_BYTES, MAX_LINE_VALUES
 from ullage.sources.saved_runs import adk, openai_agents
@@ -146,21 +147,32 @@ def send(
 
 def _send_transcripts(found: FoundFiles, sender: BatchSender, selection: Selection) -> None:
     requests = RequestCount()
-    for path in with_progress(found.transcripts):
-        problems = _Problems(path)
-        try:
-            too_old, cursor = selection.too_old_in(path), start_reading(path)
-            for events in selection.read(cursor, path, problems.add, too_old) if cursor else ():
-                sender.add(event | _RESTORING for event in events)
-                requests.add(events)
-        except Resumed:
-            problems.add(f"{path}: an old session went on while it was read; import it again")
-        except OSError as error:
-            problems.add(f"{path}: {error.strerror}")
-        finally:
-            found.problems += problems.listed()
+    for path in with_progress(newest_first(found.transcripts)):
+        _send_transcript(path, sender, selection, requests, found.problems)
+    for path in selection.wanted_after_all():
+        again: list[str] = []
+        _send_transcript(path, sender, selection, requests, again)
+        known = set(found.problems)
+        found.problems += [problem for problem in again if problem not in known]
     sender.settle()
     found.requests = len(requests)
+
+
+def _send_transcript(
+    path: Path, sender: BatchSender, selection: Selection, requests: RequestCount, listed: list[str]
+) -> None:
+    problems = _Problems(path)
+    try:
+        too_old, cursor = selection.too_old_in(path), start_reading(path)
+        for events in selection.read(cursor, path, problems.add, too_old) if cursor else ():
+            sender.add(event | _RESTORING for event in events)
+            requests.add(events)
+    except Resumed:
+        problems.add(f"{path}: an old session went on while it was read; import it again")
+    except OSError as error:
+        problems.add(f"{path}: {error.strerror}")
+    finally:
+        listed += problems.listed()
 
 
 def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:

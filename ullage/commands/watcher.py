@@ -7,10 +7,11 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import astuple
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import watchfiles
@@ -35,6 +36,7 @@ from ullage.names import digest
 from ullage.setup import machine
 from ullage.sources.agents import records_in, start_reading
 from ullage.sources.bookmarks import Bookmarks
+from ullage.sources.recency import newest_first
 from ullage.sources.records.store import Cursor, RecordFile
 from ullage.sources.selection import Resumed, Selection
 
@@ -131,7 +133,7 @@ class Follower:
         """Files with sessions too old to send. They get no bookmark, as those may yet go on."""
 
     def run(self, announce: Callable[[str], None]) -> None:
-        found = records_in(self._roots)
+        found = newest_first(records_in(self._roots))
         requests = self.read(with_progress(found))
         where = ", ".join(map(str, self._present())) or f"{self._roots[0]} and the like, once made"
         announce(f"Watching {where}. Transcripts: {len(found):,}. New requests: {requests:,}.")
@@ -177,7 +179,7 @@ class Follower:
         moved: dict[Path, Cursor] = {}
         requests = RequestCount()
         with BatchSender(self._connection, default_source()) as sender:
-            for file in files:
+            for file in chain(files, self._wanted_after_all()):
                 if cursor := self._read_one(file, sender, requests):
                     moved[file.path] = cursor
                 if len(moved) >= FILES_PER_SAVE:
@@ -187,6 +189,12 @@ class Follower:
         self._bookmarks.save(moved)
         self.probes.ask()
         return len(requests)
+
+    def _wanted_after_all(self) -> Iterator[RecordFile]:
+        for path in self._selection.wanted_after_all():
+            self._seen.pop(path, None)
+            self._partly_sent.pop(path, None)
+            yield from records_in([path])
 
     def _read_one(
         self, file: RecordFile, sender: BatchSender, requests: RequestCount

@@ -3,6 +3,7 @@
 A session is sent whole or not at all, since a part of one would show a wrong total.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, time
 from pathlib import Path
@@ -22,7 +23,7 @@ class Resumed(Exception):
 
 
 class Selection:
-    """For one run through files, in which a session's own comes before its subagents'."""
+    """For one run through files, in any order."""
 
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
@@ -30,25 +31,47 @@ class Selection:
         self.left_out: set[str] = set()
         self._since = choices.since and datetime.combine(choices.since, time()).astimezone()
         self._recent: set[str] = set()
+        self._kin: defaultdict[str, set[str]] = defaultdict(set)
+        """Each session's parent and subagents, which are sent if it is."""
+        self._passed_over: dict[Path, set[str]] = {}
         self._told: dict[str, About] = {}
 
     def too_old_in(self, path: Path) -> set[str]:
         """Its sessions that ended before the chosen day, less those that a later one needs."""
         if not (self._since and (cursor := start_reading(path))):
             return set()
-        sessions, needs = set(), set()
+        sessions, recent, copied, needs = set(), set[str](), set[str](), set()
         for events in cursor.read(path, lambda problem: None):
             for event in events:
                 sessions.add(session := event["session"])
                 if self._is_recent(event):
-                    self._recent.add(session)
+                    (copied if event.get("requests") else recent).add(session)
                 if parent := event.get("parent"):
                     needs |= {(session, parent), (parent, session)}
+                    self._kin[session].add(parent)
+                    self._kin[parent].add(session)
                 if origin := event.get("forked_from"):
                     needs.add((session, origin))
-        while more := {b for a, b in needs if a in self._recent and b not in self._recent}:
-            self._recent |= more
-        return sessions - self._recent
+        named = sessions | {other for _, other in needs}
+        self._note_recent(recent | (named & self._recent))
+        # A fork brings what it copied, and not its origin's own file.
+        wanted = copied | (named & self._recent)
+        while more := {b for a, b in needs if a in wanted and b not in wanted}:
+            wanted |= more
+        self._passed_over[path] = sessions - wanted
+        return sessions - wanted
+
+    def wanted_after_all(self) -> list[Path]:
+        """Files to read again: a later one showed that a session left out of them is needed."""
+        paths = [p for p, old in self._passed_over.items() if not old.isdisjoint(self._recent)]
+        for path in paths:
+            self.left_out -= self._passed_over.pop(path)
+        return paths
+
+    def _note_recent(self, sessions: set[str]) -> None:
+        while sessions:
+            self._recent |= sessions
+            sessions = {kin for one in sessions for kin in self._kin.get(one, ())} - self._recent
 
     def read(
         self, cursor: Cursor, path: Path, complain: Callable[[str], None], too_old: set[str]
