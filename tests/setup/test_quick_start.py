@@ -45,6 +45,7 @@ def loaded_by(laptop, server, line, given, method):
         PYTHONPROFILEIMPORTTIME="1",
         ULLAGE_URL=f"http://127.0.0.1:{server.getsockname()[1]}",
         ULLAGE_TOKEN="t",
+        ANTHROPIC_BASE_URL="https://gateway.invalid",
     )
     with server.accept()[0] as call:
         assert call.recv(len(method)) == method

@@ -3,16 +3,14 @@
 import json
 import re
 from dataclasses import asdict, dataclass
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from ullage.client.home import data_folder, private_folder, write_private
-from ullage.client.loopback import is_loopback
+from ullage.client.loopback import is_local, is_loopback
 from ullage.urls import has_host
 
 FILE = "providers.json"
 _KEY_VARIABLE = re.compile(r"ULLAGE_KEY_\w+")
-_LOCAL_NAMES = (".local", ".localhost", ".docker.internal", ".containers.internal")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +47,7 @@ def if_local(url: object) -> Upstream | None:
         upstream = Upstream(str(url).strip())
     except ValueError:
         return None
-    if (host := upstream.other_host) is None or host.endswith(_LOCAL_NAMES):
-        return upstream
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return None
-    address = getattr(address, "ipv4_mapped", None) or address
-    return upstream if address.is_private and not address.is_link_local else None
+    return upstream if is_local(upstream.url) else None
 
 
 def saved() -> list[Upstream]:

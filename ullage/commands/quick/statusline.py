@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ullage import wire
 from ullage.client import choices_file, health, labels_file, spent_budget
+from ullage.client.loopback import is_local
 from ullage.client.quick_post import report
 from ullage.commands.quick.streams import say
 from ullage.json_fields import Json, mapping, text
@@ -30,7 +31,7 @@ def run(*, quiet: bool) -> None:
     except choices_file.UnreadableChoices:
         events, trouble = [], "choices.json is unreadable"
     probe = None
-    if "ANTHROPIC_BASE_URL" in os.environ:
+    if is_local(os.environ.get("ANTHROPIC_BASE_URL", "").strip()):
         from ullage.commands.status_probe import StatusProbe
 
         probe = StatusProbe.of(events)
