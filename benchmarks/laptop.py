@@ -43,7 +43,7 @@ class Laptop:
     """A home that `ullage setup` has connected, with its data folder in the usual place."""
 
     def __init__(self, home: Path, program: Path, server: servers.Running) -> None:
-        self.home, self.program = home, program
+        self.home, self.program = home.resolve(), program
         self.env = {"HOME": str(home), "PATH": f"{home}/bin:/usr/bin:/bin"}
         for folder in (".claude/projects", ".codex/sessions", "bin"):
             (home / folder).mkdir(parents=True)
@@ -85,9 +85,14 @@ class Laptop:
 
     def milliseconds(self, command: list[str], given: object = None) -> float:
         body, started = json.dumps(given).encode(), time.perf_counter()
-        subprocess.run(command, input=body, env=self.env, stdout=subprocess.PIPE, check=True)
+        subprocess.run(
+            command, input=body, cwd=self.home, env=self.env, stdout=subprocess.PIPE, check=True
+        )
         taken = time.perf_counter() - started
-        time.sleep(0.15)  # Its child is still posting, and would slow whatever is timed next.
+        # Its child is still posting, and would slow whatever is timed next.
+        while any(one.info["cwd"] == str(self.home) for one in psutil.process_iter(["cwd"])):
+            time.sleep(0.02)
+        time.sleep(0.05)
         return taken * 1000
 
 

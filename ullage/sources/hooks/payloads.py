@@ -1,7 +1,6 @@
 """Turning one hook's JSON into events. They are built field by field, so no text gets into one."""
 
 from ullage.json_fields import Json, folder_name, mapping, mappings, name
-from ullage.names import joined
 from ullage.wire import MAX_TOKENS
 
 MOST_SUBAGENTS = 64
@@ -23,6 +22,8 @@ def events_of(agent: str, payload: Json, at: str) -> list[Json]:
     if not subagent:
         own = [one for one in signals if not one["signal"].startswith("subagent")]
         return [_given(common | _model(payload) | signal) for signal in own]
+
+    from ullage.names import joined  # It loads OpenSSL, which most hooks can do without.
 
     # As the parsers of transcripts name it.
     child = joined(f"{session}:subagent:{subagent}") if agent == "codex" else subagent
