@@ -1,6 +1,17 @@
 import sys
 
-from benchmarks import chores, composition, families, ingest, latency, live, proxy, reports, sources
+from benchmarks import (
+    chores,
+    composition,
+    families,
+    ingest,
+    laptop,
+    latency,
+    live,
+    proxy,
+    reports,
+    sources,
+)
 
 GROUPS = {
     "ingest": ingest.throughput,
@@ -13,6 +24,7 @@ GROUPS = {
     "proxy": proxy.relay,
     "otlp": sources.otlp,
     "import": sources.transcripts,
+    "laptop": laptop.commands,
     "composition": composition.errors,
     "chores": chores.waits,
 }
