@@ -119,15 +119,14 @@ def summed_findings(
     rows: QuerySet[Any], labels: Iterable[str], number: Count | Sum
 ) -> QuerySet[Any, tuple[Any, ...]]:
     """The labels, whether they are unpriced, and the sums that a `FindingRollup` has."""
-    grouped: QuerySet[Any, tuple[Any, ...]] = rows.annotate(unpriced=Q(cost=None)).values_list(
-        *labels, "unpriced"
-    )
-    return grouped.annotate(
+    grouped = rows.annotate(unpriced=Q(cost=None)).values_list(*labels, "unpriced")
+    summed: QuerySet[Any, tuple[Any, ...]] = grouped.annotate(
         number=number,
         sum_tokens=Sum("tokens"),
         coarse=Sum(F("cost") / SPLIT, default=0),
         fine=Sum(F("cost") % SPLIT, default=0),
     )
+    return summed
 
 
 def _added(rows: Iterable[tuple[Any, ...]], key_length: int) -> Rows:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import F, QuerySet, prefetch_related_objects
@@ -29,6 +29,13 @@ MAX_INDEXED_BYTES = 2_000
 """PostgreSQL refuses an index entry much longer."""
 
 _MemoryKey = tuple[int, str, str, str]
+
+
+class _Word(NamedTuple):
+    """What an agent last said of its window."""
+
+    tokens: int | None
+    at: datetime | None
 
 
 def providers_by_name() -> dict[str, Provider]:
@@ -124,8 +131,8 @@ class Lookup:
         self._now = now
         self._providers = ProviderNames()
         self._entries: dict[tuple[int, str], LimitEntry | None] = {}
-        self._memory: dict[_MemoryKey, int | None] = {}
-        self._learned: dict[_MemoryKey, int | None] = {}
+        self._memory: dict[_MemoryKey, _Word] = {}
+        self._learned: dict[_MemoryKey, _Word] = {}
         self._waits: list[LimitWait] = []
         self._hits: Counter[int] = Counter()
         self._in_use: set[int] = set()
@@ -182,13 +189,12 @@ class Lookup:
             source=session.source,
         )
 
-    def remember(self, session: Session, size: int) -> None:
-        if (key := _memory_key(session)) and self._recall(session) != size:
-            self._memory[key] = self._learned[key] = size
+    def remember(self, session: Session, size: int, at: datetime | None = None) -> None:
+        self._learn(session, size, at or self._now)
 
-    def forget(self, session: Session, size: int) -> None:
-        if (key := _memory_key(session)) and self._recall(session) == size:
-            self._memory[key] = self._learned[key] = None
+    def forget(self, session: Session, size: int, at: datetime | None = None) -> None:
+        if self._recall(session) == size:
+            self._learn(session, None, at or self._now)
 
     def note_use(self, session: Session) -> None:
         facts = session.meter.facts
@@ -206,15 +212,15 @@ class Lookup:
         """Returns whether a probe is now wanted."""
         wanted = bool(self._waits)
         self.settle()
-        for (user_id, agent, provider, model), tokens in self._learned.items():
+        for (user_id, agent, provider, model), word in self._learned.items():
             key: dict[str, Any] = {
                 "user_id": user_id,
                 "agent": agent,
                 "provider": provider,
                 "model": model,
             }
-            if tokens:
-                RememberedLimit.objects.update_or_create(**key, defaults={"tokens": tokens})
+            if word.tokens:
+                RememberedLimit.objects.update_or_create(**key, defaults=word._asdict())
             else:
                 RememberedLimit.objects.filter(**key).delete()
         for entry_id, hits in sorted(self._hits.items()):
@@ -226,23 +232,29 @@ class Lookup:
         bound = {session.limit_entry_id for session in self._loaded_sessions()}
         return {pk for pk in bound if pk} | {entry.pk for entry in self._entries.values() if entry}
 
+    def _learn(self, session: Session, size: int | None, at: datetime) -> None:
+        """History may come in any order, and the newest word counts."""
+        self._recall(session)
+        if (key := _memory_key(session)) and at >= (self._memory[key].at or at):
+            self._memory[key] = self._learned[key] = _Word(size, at)
+
     def _recall(self, session: Session) -> int | None:
         key = _memory_key(session)
         if key is None:
             return None
         if key not in self._memory:
-            self._memory[key] = next((tokens for (tokens,) in _remembered(*key)), None)
-        return self._memory[key]
+            self._memory[key] = _Word(*next(iter(_remembered(*key)), (None, None)))
+        return self._memory[key].tokens
 
 
 @prepared
 def _remembered(
     user_id: int, agent: str, provider: str, model: str
-) -> QuerySet[RememberedLimit, tuple[int]]:
+) -> QuerySet[RememberedLimit, tuple[int, datetime | None]]:
     found = RememberedLimit.objects.filter(
         user=user_id, agent=agent, provider=provider, model=model
     )
-    return found.values_list("tokens")
+    return found.values_list("tokens", "at")
 
 
 def _memory_key(session: Session) -> _MemoryKey | None:

@@ -93,6 +93,7 @@ class RememberedLimit(models.Model):
     provider = models.TextField(blank=True, help_text="Case-folded.")
     model = models.CharField(max_length=MAX_NAME_LENGTH)
     tokens = models.PositiveIntegerField()
+    at = models.DateTimeField(null=True, help_text="When. Earlier releases did not note it.")
 
     class Meta:
         constraints = [

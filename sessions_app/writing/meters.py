@@ -66,9 +66,9 @@ class MeterWriter:
                 case LookUp():
                     self.tell(session, LookedUp(self.limits.resolve(session)))
                 case Remember(size):
-                    self.limits.remember(session, size)
+                    self.limits.remember(session, size, at)
                 case Forget(size):
-                    self.limits.forget(session, size)
+                    self.limits.forget(session, size, at)
                 case CompactedItself(window, fill):
                     self._give(session, self.limits.points.learn(session, window, fill, at))
                 case WindowShown():

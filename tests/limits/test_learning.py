@@ -1,5 +1,6 @@
 """What one session shows of an agent, and what later sessions make of it."""
 
+import itertools
 from datetime import timedelta
 from itertools import permutations
 
@@ -148,3 +149,18 @@ def test_the_newest_evidence_decides_in_any_order(ledger, against, days_ago, tok
         ledger.send(*parts[index])
     ledger.send(opened(model=LONG))
     assert [ledger.session(name).meter.limit.tokens for name in ("s", "live")] == [tokens] * 2
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_the_newest_size_is_remembered_in_whatever_order_history_comes(ledger, order, together):
+    names, sizes = {"agent": "mine", "provider": "p", "model": "m"}, (64_000, 8_000, 64_000)
+    sessions = [
+        [event("open", f"{n}", at=at, **names), reading(5, sizes[n], f"{n}", at=at)]
+        for n in order
+        for at in [f"2026-01-0{n + 1}T00:00:00Z"]
+    ]
+    for events in [itertools.chain(*sessions)] if together else sessions:
+        ledger.send(*events)
+    limit = ledger.send(event("open", **names)).session().meter.limit
+    assert (limit.tokens, limit.origin) == (64_000, "remembered")
