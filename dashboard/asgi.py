@@ -10,6 +10,7 @@ http = get_asgi_application()
 # These import models, which needs the line above.
 from dashboard.routing import websockets  # noqa: E402
 from sessions_app import runtime  # noqa: E402
+from sessions_app.db import turns  # noqa: E402
 
 # Also under plain `daphne`, which loads this before it listens.
 if "daphne.server" in sys.modules:
@@ -21,4 +22,8 @@ if "daphne.server" in sys.modules:
 async def application(scope: Any, receive: Any, send: Any) -> None:
     # Daphne has no lifespan events, so under plain `daphne` the first request starts the runtime.
     runtime.start()
-    await (websockets if scope["type"] == "websocket" else http)(scope, receive, send)
+    if scope["type"] == "websocket":
+        await websockets(scope, receive, send)
+    else:
+        with turns.as_request():
+            await http(scope, receive, send)

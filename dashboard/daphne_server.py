@@ -15,6 +15,8 @@ from ullage import wire
 
 # Above our own limits, so that we can name the cause. Daphne would only drop the socket.
 MAX_MESSAGE_BYTES = 2 * wire.MAX_ACP_FRAME_BYTES
+HANDSHAKE_SECONDS = 60
+"""After a restart all sockets open at once, and each waits for its token or sign-in to be read."""
 
 
 def run(endpoint: str, on_ready: Callable[[Tasks], None]) -> bool:
@@ -45,6 +47,8 @@ def run(endpoint: str, on_ready: Callable[[Tasks], None]) -> bool:
         ready_callable=lambda: asyncio.get_event_loop().call_soon(ready),
         request_buffer_size=256 * 1024,
         websocket_timeout=-1,
+        websocket_connect_timeout=HANDSHAKE_SECONDS,
+        websocket_handshake_timeout=HANDSHAKE_SECONDS,
         websocket_max_message_size=MAX_MESSAGE_BYTES,
         websocket_max_frame_size=MAX_MESSAGE_BYTES,
     )

@@ -161,7 +161,8 @@ def database(name: str, default_file: Path) -> dict[str, Any]:
                 "tcp_user_timeout": 15_000,
                 "options": "-c lock_timeout=5s",
             }
-            return {**config, "OPTIONS": patience | config.get("OPTIONS", {})}
+            options = patience | config.get("OPTIONS", {})
+            return {**config, "ENGINE": "sessions_app.db.postgresql", "OPTIONS": options}
     if url and not url.startswith("sqlite:///"):
         raise ImproperlyConfigured(
             f"{name} must look like postgres://user:password@host/ullage or sqlite:////path/to/file"

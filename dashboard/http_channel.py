@@ -11,8 +11,9 @@ from daphne.http_protocol import HTTPFactory
 from django.http import HttpResponse
 from twisted.web import http
 
-from dashboard import open_files
+from dashboard import downloads, open_files
 from dashboard.connections import Connections
+from dashboard.garbage import Collector
 from sessions_app.background import Tasks
 from sessions_app.ingest.admission import Admission
 
@@ -23,6 +24,7 @@ _SENDERS = (b"/ws/ingest", b"/ws/acp")
 
 # Twisted's annotations leave out most of what a subclass needs.
 _Channel: Any = http.HTTPChannel
+_garbage = Collector()
 
 
 class Channel(_Channel):  # type: ignore[misc]
@@ -41,6 +43,7 @@ class Channel(_Channel):  # type: ignore[misc]
     def connectionMade(self) -> None:
         super().connectionMade()
         self._connections.opened(self)
+        _garbage.count_one()
 
     def connectionLost(self, reason: object) -> None:
         self._connections.closed(self)
@@ -83,6 +86,7 @@ class Channel(_Channel):  # type: ignore[misc]
     def allContentReceived(self) -> None:
         if self._is_refused:
             return
+        _garbage.count_one()
         self._admission, request = None, self.requests[-1]
         super().allContentReceived()
         if request.transport is None:  # Daphne has handed it to a websocket.
@@ -128,5 +132,6 @@ class Channel(_Channel):  # type: ignore[misc]
 def install() -> None:
     """Daphne has no option for this. It must come before the first connection."""
     open_files.raise_limit()
+    downloads.install()
     connections, tasks = Connections(open_files.room()), Tasks()
     HTTPFactory.protocol = lambda _: http._GenericHTTPChannelProtocol(Channel(connections, tasks))

@@ -14,6 +14,7 @@ from django.http import StreamingHttpResponse
 
 from sessions_app.api.schemas import exact
 from sessions_app.core.ledger import COUNT_NAMES, dollars
+from sessions_app.db.turns import step_aside
 from sessions_app.ledger.report import Slice
 from sessions_app.models import Charge, Claim, Request, Turn
 
@@ -89,9 +90,15 @@ def _as_text(cell: object) -> object:
 
 
 def download(filename: str, content_type: str, pieces: Iterator[str]) -> StreamingHttpResponse:
+    def next_chunk() -> str:
+        try:
+            return "".join(islice(pieces, ROWS_AT_ONCE))
+        finally:
+            step_aside()  # The client may take minutes to read it.
+
     # Under ASGI, Django would read an ordinary iterator to its end before sending a byte.
     async def chunks() -> AsyncIterator[str]:
-        while chunk := await sync_to_async(lambda: "".join(islice(pieces, ROWS_AT_ONCE)))():
+        while chunk := await sync_to_async(next_chunk)():
             yield chunk
 
     disposition = {"Content-Disposition": f'attachment; filename="{filename}"'}

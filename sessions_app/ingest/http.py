@@ -36,7 +36,7 @@ class Receipt(BaseModel):
 
 @router.post(
     "/events",
-    auth=auth.INGEST,
+    auth=auth.INGEST_APART,
     response=Receipt,
     exclude_unset=True,
     openapi_extra={"requestBody": _BODY},

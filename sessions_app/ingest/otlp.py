@@ -24,7 +24,6 @@ from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from sessions_app.db.errors import Unavailable
-from sessions_app.db.thread import DatabaseThread
 from sessions_app.ingest import auth
 from sessions_app.ingest.rejections import report_rejected
 from sessions_app.writing import export_steps
@@ -42,8 +41,6 @@ _CODES = {
     413: code_pb2.RESOURCE_EXHAUSTED,
     503: code_pb2.UNAVAILABLE,
 }
-# A request's own thread would open a database connection for this one query.
-_tokens = DatabaseThread("otlp")
 _LARGE_BYTES = 1024 * 1024
 _reading_large = threading.Lock()
 """One at a time, or their memory would add up, and so would their turns at the interpreter."""
@@ -68,7 +65,7 @@ def _endpoint(answer: Callable[[Sender, HttpRequest], Message]) -> Callable[...,
     def view(request: HttpRequest) -> HttpResponse:
         as_json, token = request.content_type == JSON, None
         try:
-            token = _tokens.wait_for(lambda: auth.require(auth.INGEST, request))
+            token = auth.require(auth.INGEST_APART, request)
             if not (as_json or request.content_type == PROTOBUF):
                 raise HttpError(415, f"Content-Type must be {PROTOBUF} or {JSON}")
             return _response(answer(Sender(token), request), 200, as_json)

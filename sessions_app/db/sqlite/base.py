@@ -4,11 +4,12 @@ from typing import Any
 from django.db.backends.sqlite3 import base
 
 from sessions_app.db.sqlite.write_queue import WriteQueue, queue_of
+from sessions_app.db.turns import TakesTurns
 
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(TakesTurns, base.DatabaseWrapper):
     """Waits for its turn before a write transaction, or a write outside one."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
