@@ -72,7 +72,7 @@ class Request(_Request):  # type: ignore[misc]
     def _break_off(self) -> None:
         """With a reset, so that the client cannot take a part for the whole."""
         if self.channel:
-            self.channel.forceAbortClient()
+            self.transport.abortConnection()
 
 
 async def _reply_in_step(server: Server, protocol: object, message: dict[str, Any]) -> None:

@@ -11,7 +11,10 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import CharField, Field, Lookup, Model
 
+from sessions_app.db.postgresql import many_rows
+
 _ROWS_PER_STATEMENT = 25
+_MANY_FOR_POSTGRESQL = 4
 _PASSED_AS_IS = ("Char", "Text", "Integer", "Auto", "Boolean", "Float", "ForeignKey")
 
 
@@ -71,12 +74,19 @@ class Table:
             groups = [list(chain(*ready[n : n + size])) for n in range(0, whole, size)]
             self._run(f"INSERT OR FAIL {target} {', '.join([marks] * size)}", groups)
             del ready[:whole]
+        elif len(ready) >= _MANY_FOR_POSTGRESQL:
+            many_rows.insert(self._database, self._name, self._columns, ready)
+            return
         self._run(f"INSERT {target} {marks}", ready)
 
     def update(self, rows: Iterable[Sequence[Any]]) -> None:
         """The last column finds the row."""
+        ready = self._adapted(rows)
+        if len(ready) >= _MANY_FOR_POSTGRESQL and self._database.vendor == "postgresql":
+            many_rows.update(self._database, self._name, self._columns, ready)
+            return
         *changed, key = (f"{column} = %s" for column in self._columns)
-        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", self._adapted(rows))
+        self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", ready)
 
     def _adapted(self, rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
         ready = [list(row) for row in rows]

@@ -16,8 +16,9 @@ def lock_writes(user_ids: Iterable[int] | None = None) -> None:
     """
     if connection.vendor != "postgresql":
         return
+    mode = "" if user_ids is None else "_shared"
+    locks = [f"SELECT pg_advisory_xact_lock{mode}({_LOCK_SPACE}, {_EVERYTHING})"]
+    for user_id in sorted(user_ids or ()):
+        locks.append(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {user_id:d})")
     with connection.cursor() as cursor:
-        mode = "" if user_ids is None else "_shared"
-        cursor.execute(f"SELECT pg_advisory_xact_lock{mode}(%s, %s)", [_LOCK_SPACE, _EVERYTHING])
-        for user_id in sorted(user_ids or ()):
-            cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [_LOCK_SPACE, user_id])
+        cursor.execute("; ".join(locks))  # In order, and in one round trip.

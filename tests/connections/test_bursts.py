@@ -25,13 +25,13 @@ def test_a_burst_of_every_kind_is_answered(own_server, api):
 
 def test_events_are_stored_while_pages_hold_every_turn(own_server, api):
     own_server.evaluate(
-        "from sessions_app.db.turns import AT_ONCE, _free; [_free.acquire() for _ in range(AT_ONCE)]"
+        "from sessions_app.db import turns; [turns._free.acquire() for _ in range(turns.AT_ONCE)]"
     )
     with ThreadPoolExecutor() as pool:
         page = pool.submit(api.session)
         api.send(reading(7))
         assert not page.done()
-        own_server.evaluate("_free.release()")
+        own_server.evaluate("turns._free.release()")
         assert page.result()["used"] == 7
 
 

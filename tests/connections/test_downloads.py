@@ -37,7 +37,8 @@ def begin(api, path):
     client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16_384)
     client.sock.connect(("127.0.0.1", api.server.port))
     client.request("GET", f"/api/v1{path}", headers=api.headers | {"Connection": "close"})
-    assert (response := client.getresponse()).status == 200
+    response = client.getresponse()
+    assert response.status == 200
     return closing(response)
 
 

@@ -36,8 +36,8 @@ class Inspected(Server):
 
     def _launch(self, arguments, env, folder, stdout, stderr):
         reading, writing = os.pipe()
-        self._answers = open(reading)
+        self._answers = os.fdopen(reading)
         command = [sys.executable, "-c", _MAIN, str(writing), *arguments]
-        with stdout.open("a") as out, stderr.open("a") as err, open(writing):
+        with stdout.open("a") as out, stderr.open("a") as err, os.fdopen(writing, "w"):
             pipes = {"stdin": subprocess.PIPE, "stdout": out, "stderr": err, "pass_fds": [writing]}
             return subprocess.Popen(command, env=env, cwd=folder, text=True, **pipes)
