@@ -1,12 +1,13 @@
 import sys
 
-from benchmarks import chores, composition, ingest, latency, proxy, scale, sources
+from benchmarks import chores, composition, ingest, latency, memory, postgres, proxy, scale, sources
 
 GROUPS = {
     "ingest": ingest.throughput,
     "push": latency.push,
     "scale": scale.pages,
-    "memory": ingest.memory,
+    "memory": memory.every_row,
+    "postgres": postgres.against_sqlite,
     "tap": latency.tap,
     "proxy": proxy.relay,
     "otlp": sources.otlp,

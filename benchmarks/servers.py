@@ -14,6 +14,8 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks import services
+
 BIN = Path(sys.executable).parent
 
 
@@ -23,6 +25,8 @@ class Running:
     port: int
     pid: int
     headers: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    """What a command needs beside `environment` to reach this server's database."""
 
     @property
     def url(self) -> str:
@@ -69,6 +73,20 @@ def product(folder: Path) -> Iterator[Running]:
     with _started(folder, [str(BIN / "ullage"), "serve", "--port"]) as server:
         server.headers = {"Authorization": f"Bearer {token}"}
         yield server
+
+
+@contextmanager
+def cluster(folder: Path, workers: int) -> Iterator[Running]:
+    with services.postgres(folder) as database, services.redis(folder) as redis:
+        settings = {"ULLAGE_DATABASE_URL": database, "ULLAGE_REDIS_URL": redis}
+        program = ["env", *map("=".join, settings.items()), str(BIN / "ullage")]
+        create = [*program, "token", "create", "bench", "--scope", "admin"]
+        token = subprocess.check_output(create, env=environment(folder), text=True).strip()
+        with _started(folder, [*program, "serve", "--workers", str(workers), "--port"]) as server:
+            server.headers, server.settings = {"Authorization": f"Bearer {token}"}, settings
+            # The port is open before any worker has started.
+            httpx.get(f"{server.url}/healthz", trust_env=False, timeout=120)
+            yield server
 
 
 @contextmanager
