@@ -29,20 +29,17 @@ def test_a_burst_of_every_kind_is_answered(machine, postgres, workers):
     assert (api.spent()[0], refusals(postgres)) == (300, 0)
 
 
-def test_a_request_waits_while_others_have_every_connection(machine, postgres, connect):
-    api = machine().start().api()
+@pytest.mark.parametrize("freed_by", ["this process", "another"])
+def test_a_thread_waits_while_postgresql_has_no_connection_to_spare(postgres, connect, freed_by):
+    pool, last = Pool(), connect()
     with ThreadPoolExecutor() as threads, ExitStack() as held:
-        own = held.enter_context(connect())
         with suppress(psycopg.OperationalError):
             while True:
                 held.enter_context(connect())
-        # The server's own connections are all stuck behind this, so it needs more.
-        own.execute("BEGIN; LOCK sessions_app_token")
-        before = refusals(postgres)
-        asked = [threads.submit(api.spent) for _ in range(6)]
-        eventually(lambda: refusals(postgres) > before)
-        held.close()
-        assert [answer.result() for answer in asked] == [(0, 0)] * 6
+        before, asked = refusals(postgres), threads.submit(pool.take, connect)
+        eventually(lambda: refusals(postgres) > before + 1)
+        pool.give_back(last) if freed_by == "this process" else last.close()
+        assert asked.result().execute("SELECT 1").fetchone() == (1,)
 
 
 def test_the_first_request_after_a_restart_is_answered(machine, postgres):
