@@ -157,7 +157,12 @@ TEMPLATES = [
                 "sessions_app.views.access.viewer_context",
             ],
         },
-    }
+    },
+    {
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [_ASSETS / "templates"],
+        "OPTIONS": {"environment": "sessions_app.templatetags.jinja.environment"},
+    },
 ]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]

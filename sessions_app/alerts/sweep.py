@@ -28,6 +28,8 @@ FOUND_PER_SWEEP = 500
 FORGOTTEN_PER_JOB = 200
 REST_FACTOR = 9
 """A rest this many times as long as each search keeps searching to a tenth of a core."""
+_RESTS_FOR_TOTALS = 10
+"""A company's budgets are added up even while nobody works, so they get a hundredth of a core."""
 
 _database, _summing = DatabaseThread("alerts"), DatabaseThread("budgets")
 
@@ -39,7 +41,7 @@ async def sweep() -> None:
 async def sweep_totals() -> None:
     began = time.monotonic()  # The database may be doing the work, in a process of its own.
     steps = await _summing.call(lambda: find_steps_in_totals(timezone.now()))
-    await _take(steps, time.monotonic() - began)
+    await _take(steps, (time.monotonic() - began) * _RESTS_FOR_TOTALS)
 
 
 def find_steps_in_totals(now: datetime) -> list[Step]:

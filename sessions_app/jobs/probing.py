@@ -4,14 +4,18 @@ import asyncio
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from sessions_app.background import Tasks, repeat
+from sessions_app.db.prepared import prepared
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.limits import cache, loaded_tables
-from sessions_app.models import LimitEntry, Override, Provider, Session
+from sessions_app.limits.lookup import all_providers
+from sessions_app.models import LimitEntry, Override, Session
 from sessions_app.writing import corrections
 from sessions_app.writing.changes import Changes
 from sessions_app.writing.corrections import SESSIONS_PER_JOB
@@ -50,7 +54,7 @@ class Resolver:
             await self._resolve_open_sessions()
             self._configuration = configuration
 
-        entries = await self._database.call(lambda: list(cache.due(timezone.now())))
+        entries = await self._database.call(_due)
         chosen: list[LimitEntry] = []
         for entry in entries:
             ahead = sum(other.provider_id == entry.provider_id for other in chosen)
@@ -103,8 +107,24 @@ def _configuration() -> object:
     return (
         {
             (p.pk, p.revision, p.detected_kind, frozenset(p.names), *p.sources)
-            for p in Provider.objects.all()
+            for p in all_providers()
         },
-        set(Override.objects.values_list("pk", "updated_at")),
+        set(_overrides()),
         loaded_tables.refresh().stamp,
     )
+
+
+def _due() -> list[LimitEntry]:
+    now = timezone.now()
+    return list(cache.due(now)) if _any_expired(now, now - cache.LEASE) else []
+
+
+@prepared
+def _any_expired(now: datetime, leased_before: datetime) -> QuerySet[LimitEntry, tuple[int]]:
+    expired = Q(due_at__lte=now) | Q(claimed_at__lt=leased_before)
+    return LimitEntry.objects.filter(expired).values_list("pk")[:1]
+
+
+@prepared
+def _overrides() -> QuerySet[Override, tuple[int, datetime]]:
+    return Override.objects.values_list("pk", "updated_at")

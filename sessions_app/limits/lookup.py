@@ -39,12 +39,12 @@ class _Word(NamedTuple):
 
 
 def providers_by_name() -> dict[str, Provider]:
-    prefetch_related_objects(providers := _all_providers(), "overrides")
+    prefetch_related_objects(providers := all_providers(), "overrides")
     return {name: provider for provider in providers for name in provider.names}
 
 
 @prepared
-def _all_providers() -> QuerySet[Provider]:
+def all_providers() -> QuerySet[Provider]:
     return Provider.objects.all()
 
 

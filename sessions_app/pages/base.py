@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from sessions_app.models import Session
 from sessions_app.models.viewer import Viewer, as_viewer
@@ -108,3 +108,8 @@ def render_parts(
     folder: str, names: tuple[str, ...], context: dict[str, Any]
 ) -> dict[str, Fragment]:
     return {name: Fragment(render_to_string(f"{folder}/_{name}.html", context)) for name in names}
+
+
+def draw(template: str, context: dict[str, Any]) -> Fragment:
+    """With Jinja, for what is drawn at every event."""
+    return Fragment(mark_safe(render_to_string(template, context, using="jinja2")))

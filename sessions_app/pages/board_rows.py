@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from sessions_app.ledger.quotas.stops import QuotaStop, stops_of
 from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
-from sessions_app.pages.base import Fragment
+from sessions_app.pages.base import Fragment, draw
 from sessions_app.pages.board_family import Row, budgets_over
 from sessions_app.pages.meter import Gauge
 
@@ -72,6 +71,6 @@ def _row(session: Session, place: Place) -> Fragment:
     if len(_kept) > _MOST_KEPT:
         _kept.clear()
     context = {"session": session, "meter": session.meter, "gauge": Gauge.of(session)}
-    row = Fragment(render_to_string("board/_row.html", context | place._asdict()))
+    row = draw("board/_row.jinja", context | place._asdict())
     _kept[key] = (session.version, row)
     return row

@@ -14,7 +14,7 @@ from sessions_app.ledger.findings import Sums
 from sessions_app.ledger.quotas.stops import stops_of
 from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
-from sessions_app.pages.base import Fragment, LivePage, Patch, Rendering, earliest, render_parts
+from sessions_app.pages.base import Fragment, LivePage, Patch, Rendering, draw, earliest
 from sessions_app.pages.contents import Cause, Contents
 from sessions_app.pages.limit_evidence import Evidence
 from sessions_app.pages.limit_note import limit_note
@@ -127,7 +127,7 @@ class SessionPage(LivePage):
             "corrections_count": records.corrections_count,
         }
         return SessionRendering(
-            render_parts("session", PARTS, context),
+            {name: draw(f"session/_{name}.jinja", context) for name in PARTS},
             session.pk,
             usage["family_ids"],
             analysis,
@@ -164,7 +164,7 @@ class SessionRendering(Rendering):
         if (session := sessions.get(self.session_id)) is None:
             return {}
         context = self.from_elsewhere | _own_figures(session, self.analysis)
-        return render_parts("session", ("head",), context)
+        return {"head": draw("session/_head.jinja", context)}
 
 
 def _own_figures(session: Session, analysis: Analysis) -> dict[str, Any]:

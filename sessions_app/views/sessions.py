@@ -81,7 +81,7 @@ def contents(request: SignedInRequest, pk: int) -> HttpResponse:
     if not form.is_valid():
         return HttpResponseBadRequest("at: give a time, such as 2026-01-31T12:00:00Z")
     context = {"session": found, "contents": Contents.as_of(found, form.cleaned_data["at"])}
-    return render(request, "session/_contents.html", context)
+    return render(request, "session/_contents.jinja", context, using="jinja2")
 
 
 @require_POST
