@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import partial
 
+from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Router
@@ -60,6 +61,7 @@ class BoardOut(BaseModel):
         board = Board(viewer, Filters(), zone, user_id)
         page, lines = board.lines()
         sessions = [session for session, _, _ in lines]
+        prefetch_related_objects(sessions, "budget")
         items, troubles = SessionOut.listed(sessions), Troubles.of(user_id)
         gauges = on_board(user_id, timezone.now())
         for item, session in zip(items, sessions, strict=True):

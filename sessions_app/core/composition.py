@@ -111,10 +111,10 @@ class Window:
     def just_entered(self) -> list[Entry]:
         return list(takewhile(lambda entry: entry.entered >= self.step, reversed(self.entries)))
 
-    def copy(self) -> "Window":
+    def copy(self, *, to_shrink: bool = True) -> "Window":
         """For `follow_reading`. It has what is held, and none of what has left."""
         twin = copy.copy(self)
-        twin.entries = [Entry(*_FIELDS_OF(entry)) for entry in self._held]
+        twin.entries = [Entry(*_FIELDS_OF(e)) for e in self._held] if to_shrink else [*self._held]
         twin._held = dict.fromkeys(twin.entries)
         twin.categories, twin.results_by_tool = dict(self.categories), self.results_by_tool.copy()
         return twin

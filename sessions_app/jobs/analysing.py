@@ -10,6 +10,7 @@ from functools import partial
 
 from django.db.models import Q
 
+from sessions_app.allowance import Allowance
 from sessions_app.db.errors import Unavailable
 from sessions_app.db.snapshots import snapshot
 from sessions_app.db.thread import DatabaseThread
@@ -29,13 +30,12 @@ SESSIONS_PER_JOB = 50
 SECONDS_PER_JOB = 0.05
 REST = 4
 """Times as long as it worked, so that pages and events keep most of the interpreter."""
-YIELD_SECONDS = 2.0
-"""The longest that each job waits for a flood of events to pass."""
 AT_ONCE_SECONDS = 0.5
 SMALL = 2_000
 """Requests. A page does not wait for the analysis of a session with more."""
 
 _MOST_STORABLE = 2**63 - 1
+_allowance = Allowance(1 / (1 + REST), when_busy=0.03)
 _database = DatabaseThread("analysing")
 
 
@@ -53,10 +53,9 @@ async def keep_up(*, working: bool) -> None:
     which = Q(state="working") if working else ~Q(state="working")
     pending = await _database.call(partial(_pending, which))
     while pending and writer.accepting:
-        await writer.lull(YIELD_SECONDS)
         results, worked = await _database.call(partial(_analyse_some, pending))
         await asyncio.wrap_future(writer.call(partial(_store, results), alone=True))
-        await asyncio.sleep(REST * worked)
+        await _allowance.rest_after(worked)
 
 
 def catch_up(whose: Q, seconds: float = AT_ONCE_SECONDS) -> int:

@@ -6,6 +6,7 @@ from functools import partial
 
 from django.utils import timezone
 
+from sessions_app.allowance import Allowance
 from sessions_app.core.blocks import DAY
 from sessions_app.db.thread import DatabaseThread
 from sessions_app.ledger import rollups
@@ -15,19 +16,18 @@ from sessions_app.writing.unit_of_work import UnitOfWork
 from sessions_app.writing.writer import writer
 
 CHECK_SECONDS = 5.0
-REST = 9
-"""Times as long as each day took. An import makes the same days stale again and again."""
 
+# An import makes the same days stale again and again.
+_allowance = Allowance(0.1, when_busy=0.01)
 _database = DatabaseThread("rolling-up")
 
 
 async def keep_up() -> None:
     for day in await _database.call(_due):
-        await writer.lull(CHECK_SECONDS)
         if not writer.accepting:
             return
         worked = await asyncio.wrap_future(writer.call(partial(_roll_up, day), alone=True))
-        await asyncio.sleep(REST * worked)
+        await _allowance.rest_after(worked)
 
 
 def catch_up() -> None:

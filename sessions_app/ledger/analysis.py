@@ -83,8 +83,9 @@ class Analysis:
 
     def window(self, used: int | None) -> Window:
         """Adds up to `used`, a reading that may be newer than the last request."""
-        window = self._window.copy()
-        window.follow_reading(used or 0, compacted=self._compacted and (used or 0) < window.used)
+        has_fallen = (used or 0) < self._window.used
+        window = self._window.copy(to_shrink=has_fallen)
+        window.follow_reading(used or 0, compacted=self._compacted and has_fallen)
         return window
 
     def steps_until(self, at: datetime) -> int:

@@ -9,9 +9,9 @@ from operator import attrgetter
 
 from django.utils import timezone
 
+from sessions_app.allowance import Allowance
 from sessions_app.background import log_failure, repeat, work_through
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.live.allowance import Allowance
 from sessions_app.live.feed import PUSH_GAP_SECONDS, Feed
 from sessions_app.live.feed import Subscriber as Subscriber
 from sessions_app.live.renderer import TICK_SECONDS as TICK_SECONDS
@@ -27,7 +27,7 @@ REFRESH_SHARE = 0.02
 """Of a core. With many pages open, or large ones, each is refreshed less often."""
 MAX_BUSY_SHARE = 0.4
 """Of a core, for lists such as the board."""
-DETAILS_SHARE, SLOW_SHARE = 0.2, 0.1
+DETAILS_SHARE, SLOW_SHARE = 0.3, 0.1
 SLOW_SECONDS = 0.15
 """A detailed page that takes longer waits only behind others like it."""
 
@@ -41,8 +41,12 @@ class Hub:
         self._wake = asyncio.Event()
         self._patching = DatabaseThread("patches")
         self._refreshing = Allowance(REFRESH_SHARE)
-        shares = {"pages": MAX_BUSY_SHARE, "details": DETAILS_SHARE, "slow-pages": SLOW_SHARE}
-        self._renderers = [Renderer(*named, self._wake.set) for named in shares.items()]
+        allowances = {
+            "pages": Allowance(MAX_BUSY_SHARE),
+            "details": Allowance(DETAILS_SHARE, when_busy=DETAILS_SHARE / 5),
+            "slow-pages": Allowance(SLOW_SHARE, when_busy=SLOW_SHARE / 5),
+        }
+        self._renderers = [Renderer(*named, self._on_rendered) for named in allowances.items()]
 
     def join(self, page: LivePage, viewer: Subscriber) -> None:
         if (feed := self._feeds.get(page)) is None:
@@ -84,12 +88,18 @@ class Hub:
             *(renderer.run() for renderer in self._renderers),
         )
 
+    def _on_rendered(self) -> None:
+        if self._touched:
+            self._wake.set()
+
     def _render_whole(self, feed: Feed) -> None:
+        self._renderer_of(feed).ask(feed)
+
+    def _renderer_of(self, feed: Feed) -> Renderer:
         lists, details, slow = self._renderers
-        by_kind = (
-            (slow if feed.effort > SLOW_SECONDS else details) if feed.page.is_detailed else lists
-        )
-        next((one for one in self._renderers if feed in one.waiting), by_kind).ask(feed)
+        detailed = slow if feed.effort > SLOW_SECONDS else details
+        usual = detailed if feed.page.is_detailed else lists
+        return next((one for one in self._renderers if feed in one.waiting), usual)
 
     async def _patch_due(self) -> None:
         patches, now = {}, time.monotonic()
@@ -100,10 +110,14 @@ class Hub:
                 continue
             del self._touched[feed]
             touched = feed.take_touched()
+            renderer = self._renderer_of(feed)
+            if is_outdated := feed.rendering.is_outdated_by(touched):
+                renderer.ask(feed)
+            # A page that is about to come whole changes all at once.
+            if is_outdated and renderer.is_prompt_for(feed):
+                continue
             if patch := feed.rendering.patch_for(touched):
                 patches[feed], feed.is_busy = patch, True
-            if feed.rendering.is_outdated_by(touched):
-                self._render_whole(feed)
         # Boards first. The sessions are read once for both.
         sessions = _Sessions({pk for patch in patches.values() for pk in patch.sessions})
         for is_detailed in (False, True):

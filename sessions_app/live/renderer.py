@@ -4,31 +4,41 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
+from sessions_app.allowance import Allowance
 from sessions_app.background import log_failure, work_through
 from sessions_app.db.thread import DatabaseThread
-from sessions_app.live.allowance import Allowance
 from sessions_app.live.feed import PUSH_GAP_SECONDS, Feed
 from sessions_app.pages.base import LivePage, Rendering
 from sessions_app.writing.changes import Touched
 
 TICK_SECONDS = 0.025
+PROMPT_SECONDS = 0.5
 PAGE_SHARE = 0.15
 """Of a core. A page that is slow to render is rendered less often."""
 
 
 class Renderer:
-    def __init__(self, name: str, share: float, on_rendered: Callable[[], object]) -> None:
+    def __init__(self, name: str, allowance: Allowance, on_rendered: Callable[[], object]) -> None:
         self.waiting: dict[Feed, None] = {}
         """Oldest first."""
-        self._thread, self._allowance = DatabaseThread(name), Allowance(share)
+        self._thread, self._allowance = DatabaseThread(name), allowance
         self._on_rendered = on_rendered
         self._wake = asyncio.Event()
+        self._current: Feed | None = None
+
+    def is_prompt_for(self, feed: Feed) -> bool:
+        """Whether it would be rendered within about half a second."""
+        current, queued = self._current, sum(one.effort for one in islice(self.waiting, 50))
+        is_held_up = current and time.monotonic() - current.rendered_at > PROMPT_SECONDS
+        is_quick = max(feed.effort / PAGE_SHARE, queued) < PROMPT_SECONDS
+        return self._allowance.is_left and is_quick and not is_held_up
 
     def ask(self, feed: Feed) -> None:
-        if feed.newcomers or feed not in self.waiting:
-            self.waiting[feed] = None
+        if feed.newcomers or self._allowance.is_left or not self.waiting:
             self._wake.set()
+        self.waiting[feed] = None
 
     async def run(self) -> None:
         await work_through(self.waiting, self._render_due, TICK_SECONDS, self._wake)
@@ -36,6 +46,7 @@ class Renderer:
     async def _render_due(self) -> None:
         while feed := self._next():
             del self.waiting[feed]
+            self._current = feed
             feed.is_busy, feed.touched, feed.rendered_at = True, Touched(), time.monotonic()
             try:
                 await self._publish(feed)
@@ -43,7 +54,7 @@ class Renderer:
                 # Its viewers must not take a frozen page for a live one.
                 log_failure(error)
                 await feed.dismiss_all()
-            feed.is_busy = False
+            feed.is_busy, self._current = False, None
             self._on_rendered()
 
     def _next(self) -> Feed | None:

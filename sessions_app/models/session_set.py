@@ -35,8 +35,9 @@ _SELDOM_SAVED = columns_of(Session, without=[*_NEVER_SAVED, *_OFTEN_SAVED])
 _IN_NO_ORDER = (
     *("connection", "heard_directly", "reporters", "alarms", "agent_size"),
     *("analysed", "warm_until", "cache_life", "warm_cost", "cold_cost"),
+    *("state", "unseen", "finished_at"),
 )
-"""No list chooses, orders or counts sessions by these."""
+"""These move no session in an unfiltered list, except through its `urgency`."""
 _LISTED_BY = itemgetter(*(n for n, name in enumerate(_SELDOM_SAVED) if name not in _IN_NO_ORDER))
 
 
@@ -49,12 +50,14 @@ class SessionKey(NamedTuple):
 class _Before(NamedTuple):
     updated_at: datetime
     is_near: bool
+    state: tuple[str, bool]
     totals: tuple[str, int]
 
     @classmethod
     def of(cls, session: Session) -> "_Before":
         is_near = (session.fill or 0) >= NEAR_LIMIT
-        return cls(session.updated_at, is_near, (session.stored_totals, session.revision))
+        state = (session.state, session.unseen)
+        return cls(session.updated_at, is_near, state, (session.stored_totals, session.revision))
 
 
 Kept = dict[SessionKey, Session]
@@ -150,13 +153,16 @@ class SessionSet:
         return self._saved | self._touched
 
     def is_rearranged(self, saved: Session, now: datetime) -> bool:
-        """Whether anything has changed by which lists choose, order or count it."""
+        """Whether anything has changed by which an unfiltered list orders or counts it."""
         before = self._before[saved.id]
         return (
             saved.id in self._rearranged
             or before.is_near != _Before.of(saved).is_near
             or min(before.updated_at, saved.updated_at) < now - RECENT
         )
+
+    def is_restated(self, saved: Session) -> bool:
+        return self._before[saved.id].state != (saved.state, saved.unseen)
 
     def has_spent(self, saved: Session) -> bool:
         return self._before[saved.id].totals != _Before.of(saved).totals

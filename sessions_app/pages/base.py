@@ -51,6 +51,10 @@ class Rendering:
     expires_at: datetime | None = field(default=None, kw_only=True)
     """The first moment at which time alone is known to change it."""
 
+    def expire_by(self, *moments: datetime | None) -> None:
+        """If one of these is still to come, and is sooner."""
+        self.expires_at = min(filter(None, (self.expires_at, earliest(*moments))), default=None)
+
     def is_outdated_by(self, touched: Touched) -> bool:
         """Whether it has to be rendered whole."""
         return True

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from sessions_app.db.distinct import distinct_names
 from sessions_app.db.folding import fold
+from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.quotas.gauges import on_board
 from sessions_app.ledger.report import Breakdown, Line, Slice
 from sessions_app.models import Charge, Request, Session
@@ -130,13 +131,14 @@ class Board(ViewersPage):
     def fragments(self) -> dict[str, Fragment]:
         return self.render().fragments
 
+    @snapshot()  # A patch counts on from these rows and these counts.
     def render(self) -> "BoardRendering":
         deleting, now = deletions.progress(self.viewer), timezone.now()
         counts, menus, gauges = self.counts(), self.menus(), on_board(self.user_id, now)
         page, lines = self.lines()
         rows = Rows(lines, self._shows_owners(page), self.user_id)
         fragments = {
-            "summary": self.summary(counts),
+            "summary": self.summary(counts, today := self.today()),
             "deletions": deleting,
             "troubles": self.troubles(),
             "quotas": strip_of(gauges),
@@ -146,10 +148,10 @@ class Board(ViewersPage):
         zone = zones.named(self.zone)
         tomorrow = zones.midnight(now.astimezone(zone).date() + timedelta(days=1), zone)
         expires_at = earliest(tomorrow, *rows.resets, *(one.window.resets_at for one in gauges))
-        return BoardRendering(fragments, self, counts, menus, rows, expires_at=expires_at)
+        return BoardRendering(fragments, self, counts, today, menus, rows, expires_at=expires_at)
 
-    def summary(self, counts: Mapping[str, int]) -> Fragment:
-        context = {"counts": counts, "today": self.today(), "filters": self.filters}
+    def summary(self, counts: Mapping[str, int], today: Line) -> Fragment:
+        context = {"counts": counts, "today": today, "filters": self.filters}
         return Fragment(render_to_string("board/_summary.html", context))
 
     def troubles(self) -> Fragment:
@@ -274,6 +276,7 @@ class BoardRendering(Rendering):
 
     board: Board
     counts: dict[str, int]
+    today: Line
     menus: dict[str, list[str]]
     rows: Rows
 
@@ -281,9 +284,15 @@ class BoardRendering(Rendering):
         return bool(
             touched.anything
             or touched.rearranged
+            or (touched.restated and not self._can_count_marks)
             or (touched.spend and (self.rows.have_budgets or self.board.filters.flag == "today"))
             or (touched.quotas and self.rows.have_failed)
         )
+
+    @property
+    def _can_count_marks(self) -> bool:
+        """Whether its rows are all the sessions that could be counted as finished."""
+        return self.board.filters == Filters() and len(self.rows.places) < PAGE_SIZE
 
     def patch_for(self, touched: Touched) -> Patch | None:
         moved = (touched.sessions - touched.rearranged) & self.rows.places.keys()
@@ -291,14 +300,20 @@ class BoardRendering(Rendering):
             return None
 
         def draw(sessions: Mapping[int, Session]) -> dict[str, Fragment]:
+            marked = self.rows.marked
             rows = self.rows.with_fresh([sessions[pk] for pk in moved if pk in sessions])
             fragments = {"list": replace(self.fragments["list"], parts=rows)}
-            if touched.spend and not touched.rearranged:
-                fragments["summary"] = self.board.summary(self.counts)
+            self.expire_by(*self.rows.resets)
+            if touched.spend:
+                self.today = self.board.today()
+            if self._can_count_marks:
+                self.counts["finished"] += self.rows.marked - marked
+            if touched.spend or self.rows.marked != marked:
+                fragments["summary"] = self.board.summary(self.counts, self.today)
             if touched.quotas:
                 gauges = on_board(self.board.user_id, timezone.now())
                 fragments["quotas"] = strip_of(gauges)
-                self.expires_at = earliest(self.expires_at, *(g.window.resets_at for g in gauges))
+                self.expire_by(*(gauge.window.resets_at for gauge in gauges))
             if touched.tokens:
                 fragments["troubles"] = self.board.troubles()
             return fragments

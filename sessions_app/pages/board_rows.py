@@ -1,6 +1,7 @@
 """The rows of a board. Each is drawn once for all the boards that show it alike."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -33,7 +34,7 @@ class Place(NamedTuple):
 
 class Rows:
     def __init__(self, lines: list[Row], show_owners: bool, viewer_id: int | None) -> None:
-        sessions = [session for session, _, _ in lines]
+        self._viewer_id, sessions = viewer_id, [session for session, _, _ in lines]
         stops, quota_stops = budgets_over(sessions), stops_of(sessions, timezone.now())
         ids = short_ids(sessions)
         self.places = {
@@ -44,14 +45,13 @@ class Rows:
                 stop=stops.get(session.pk),
                 quota_stop=quota_stops.get(session.pk),
                 short_id=ids[session.pk],
-                marked=session.is_unseen and session.user_id == viewer_id,
+                marked=self._marks(session),
             )
             for session, depth, folded in lines
         }
         self.drawn = tuple(_row(session, self.places[session.pk]) for session in sessions)
         self.have_budgets = bool(stops)
         self.have_failed = any(session.meter.has_failed for session in sessions)
-        self.resets = [stop.resets_at for stop in quota_stops.values()]
 
     def with_fresh(self, sessions: Iterable[Session]) -> tuple[Fragment, ...]:
         """All of them, after drawing these again in the places that they have."""
@@ -59,9 +59,21 @@ class Rows:
         for session in sessions:
             stop = stops_of([session], timezone.now()).get(session.pk)
             self.have_failed |= session.meter.has_failed
-            rows[session.pk] = _row(session, self.places[session.pk]._replace(quota_stop=stop))
+            place = self.places[session.pk]._replace(quota_stop=stop, marked=self._marks(session))
+            self.places[session.pk], rows[session.pk] = place, _row(session, place)
         self.drawn = tuple(rows.values())
         return self.drawn
+
+    @property
+    def marked(self) -> int:
+        return sum(place.marked for place in self.places.values())
+
+    @property
+    def resets(self) -> list[datetime | None]:
+        return [place.quota_stop.resets_at for place in self.places.values() if place.quota_stop]
+
+    def _marks(self, session: Session) -> bool:
+        return session.is_unseen and session.user_id == self._viewer_id
 
 
 def _row(session: Session, place: Place) -> Fragment:

@@ -26,6 +26,8 @@ class Touched:
     sessions: set[int] = field(default_factory=set)
     rearranged: set[int] = field(default_factory=set)
     """Those of them that a list may now show elsewhere, or count otherwise."""
+    restated: set[int] = field(default_factory=set)
+    """Those whose state, or mark of a finished turn, has changed."""
     relatives: set[int] = field(default_factory=set)
     """Their parents and origins."""
     spend: bool = False
@@ -38,6 +40,7 @@ class Touched:
     def absorb(self, other: "Touched") -> None:
         self.sessions |= other.sessions
         self.rearranged |= other.rearranged
+        self.restated |= other.restated
         self.relatives |= other.relatives
         for name in ("spend", "quotas", "tokens", "limits", "anything"):
             setattr(self, name, getattr(self, name) or getattr(other, name))

@@ -46,6 +46,8 @@ class UnitOfWork:
             touched.spend |= sessions.has_spent(session)
             if sessions.is_rearranged(session, self.now):
                 touched.rearranged.add(pk)
+            if sessions.is_restated(session):
+                touched.restated.add(pk)
         changes.users.update(changes.touched)
 
 

@@ -28,8 +28,6 @@ log = logging.getLogger(__name__)
 MAX_QUEUED_EVENTS = 150_000
 MAX_QUEUED_FOR_ONE_USER = 50_000
 EVENTS_PER_COMMIT = 4_000
-FLOOD = 500
-"""Events a second. More come only from an import or an export, for which chores can wait."""
 
 PATIENCE_SECONDS = 30
 """How long an endpoint waits for a commit before it tells the sender to try again."""
@@ -63,7 +61,6 @@ class Writer:
         self._lanes: Lanes[_Job] = Lanes()
         self._queued: Counter[int | None] = Counter()
         self._busy_since: float | None = None
-        self._flood_ends = 0.0
         self._kept: Kept = {}
         self._thread: threading.Thread | None = None
 
@@ -76,10 +73,6 @@ class Writer:
     def is_stuck(self) -> bool:
         since = self._busy_since
         return since is not None and time.monotonic() - since > PATIENCE_SECONDS
-
-    @property
-    def is_flooded(self) -> bool:
-        return self._flood_ends > time.monotonic() + 0.5
 
     @property
     def queued(self) -> int:
@@ -112,12 +105,6 @@ class Writer:
         """
         return self._enqueue(_Job(work, 1, None, alone=alone), after)
 
-    async def lull(self, most_seconds: float) -> None:
-        """Returns once no flood of events is coming, or after this long."""
-        deadline = time.monotonic() + most_seconds
-        while self.is_flooded and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-
     async def do(self, work: Callable[[UnitOfWork], Value]) -> Value:
         return await asyncio.wrap_future(self.call(work))
 
@@ -141,13 +128,10 @@ class Writer:
         with self._ready:
             self._busy_since = None
             self._ready.wait_for(lambda: self._lanes)
-            self._busy_since = now = time.monotonic()
+            self._busy_since = time.monotonic()
             jobs = self._lanes.take(EVENTS_PER_COMMIT)
             for job in jobs:
                 self._queued[job.user_id] -= job.size
-            # When it would be done at the rate of a flood. It looks a second ahead at most.
-            seconds = sum(job.size for job in jobs) / FLOOD
-            self._flood_ends = min(max(self._flood_ends, now) + seconds, now + 1)
         return jobs
 
     def _commit(self, jobs: list[_Job]) -> None:

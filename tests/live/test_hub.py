@@ -11,7 +11,7 @@ import pytest
 from django.utils import timezone
 from django.utils.safestring import mark_safe
 
-from sessions_app.live import allowance
+from sessions_app import allowance
 from sessions_app.live.hub import Hub
 from sessions_app.pages.base import Fragment, LivePage, Patch, Rendering
 from sessions_app.writing.changes import Changes, Touched
@@ -148,13 +148,15 @@ def test_a_page_that_cannot_be_patched_or_drawn_dismisses_its_viewers(run):
     run(scenario)
 
 
-def test_an_allowance_keeps_work_to_its_share(monkeypatch):
-    now = [1_000.0]
-    monkeypatch.setattr(allowance, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    tenth, worked = allowance.Allowance(0.1), 0
-    while now[0] < 1_100:
+@pytest.mark.parametrize(("others", "seconds"), [(0, 10), (0.7, 2)])
+def test_an_allowance_keeps_work_to_its_share(monkeypatch, others, seconds):
+    now = worked = 0
+    clock = SimpleNamespace(monotonic=lambda: now, process_time=lambda: worked + others * now)
+    monkeypatch.setattr(allowance, "time", clock)
+    tenth = allowance.Allowance(0.1, when_busy=0.02)
+    while now < 100:
         if tenth.is_left:
             tenth.spend(0.05)
             worked += 0.05
-        now[0] += 0.05
-    assert 10 <= worked <= 10.3
+        now += 0.05
+    assert seconds <= worked <= seconds + 0.4

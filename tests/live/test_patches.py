@@ -104,6 +104,8 @@ def test_a_reading_or_a_request_needs_only_a_row_and_an_unrelated_one_nothing(le
     assert needs(ledger, quotas.read(5, session="other")) == ["whole", "whole", "nothing"]
     assert needs(ledger, quotas.read(6, 0.01, "other")) == ["patch", "patch", "nothing"]
     assert needs(ledger, event("state", "other", state="waiting")) == ["whole", "whole", "nothing"]
+    assert needs(ledger, event("state", "other", state="idle")) == ["whole", "whole", "nothing"]
+    assert needs(ledger, event("state", "other", state="working")) == ["patch", "patch", "nothing"]
     assert needs(stranger, reading(1)) == ["nothing", "whole", "nothing"]
     assert needs(ledger, event("open", "child", parent="s")) == ["whole", "whole", "whole"]
     assert needs(ledger, reading(9, session="child")) == ["patch", "patch", "whole"]
