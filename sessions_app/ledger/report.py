@@ -16,6 +16,7 @@ from django.db.models import Max, Min, Q, QuerySet, Sum
 from sessions_app.core.blocks import DAY
 from sessions_app.core.ledger import Counts, dollars
 from sessions_app.db.folding import fold
+from sessions_app.db.prepared import prepared
 from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.days import day_number
 from sessions_app.ledger.rolled_up import cover_of, its_blocks, its_tallies
@@ -192,6 +193,22 @@ def _added(
         day = date(1970, 1, 1) + timedelta(days=row.get("local_day", 0))
         added.append(({**row, "day": day}, (*counts, rejoined(coarse, fine))))
     return added
+
+
+def total_since(user_id: int, midnight: datetime) -> Line:
+    """As a `Breakdown`'s total, for a board, which asks at each of its user's requests."""
+    line = Line()
+    for kind, model, currency, *sums in _sums_since(user_id, int(midnight.timestamp()) // QUARTER):
+        counts, money = Counts(*map(int, sums[:-2])), rejoined(*sums[-2:])
+        if money or any(counts.values()):
+            line.add(kind, model, currency, counts, money)
+    return line
+
+
+@prepared
+def _sums_since(user_id: int, quarter: int) -> QuerySet[Tally, tuple[Any, ...]]:
+    tallies = Tally.objects.filter(user=user_id, quarter__gte=quarter)
+    return tallies.values_list("kind", "model", "currency").annotate(*(Sum(n) for n in SUMMED))
 
 
 class Breakdown:

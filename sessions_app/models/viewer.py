@@ -139,8 +139,9 @@ class Viewer:
 
     def gets_only_totals(self, of_user: str | None = None) -> bool:
         """Of everyone whom it counts, or of the user with this name."""
-        own = User.objects.filter(pk=self.owner_id or 0, username=of_user)
-        return self.totals_only and not (of_user and own.exists())
+        if not (self.totals_only and of_user):
+            return self.totals_only
+        return not User.objects.filter(pk=self.owner_id or 0, username=of_user).exists()
 
     def of_team(self, name: str) -> Q:
         """Picks its present members' rows. The empty name picks those of people in no team."""

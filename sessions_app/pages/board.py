@@ -15,7 +15,7 @@ from sessions_app.db.distinct import distinct_names
 from sessions_app.db.folding import fold
 from sessions_app.db.snapshots import snapshot
 from sessions_app.ledger.quotas.gauges import on_board
-from sessions_app.ledger.report import Breakdown, Line, Slice
+from sessions_app.ledger.report import Breakdown, Line, Slice, total_since
 from sessions_app.models import Charge, Request, Session
 from sessions_app.models.sessions import OPEN, UNSEEN, SessionQuerySet
 from sessions_app.models.viewer import Viewer
@@ -201,6 +201,8 @@ class Board(ViewersPage):
         return session.is_unseen and session.user_id == self.user_id
 
     def today(self) -> Line:
+        if (users := self.users) and len(users) == 1:
+            return total_since(min(users), self._midnight())
         return Breakdown(Slice(self.viewer.in_full, self._midnight()), []).total
 
     def lines(self) -> tuple[Page[Session], list[Row]]:
