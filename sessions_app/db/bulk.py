@@ -58,12 +58,8 @@ class Table:
             marks += f" ON CONFLICT ({key}) DO UPDATE SET "
             marks += ", ".join(f"{c} = {self._name}.{c} + excluded.{c}" for c in added)
         elif self._database.vendor == "sqlite":
-            # Each statement has a cost of its own. `OR FAIL` spares it a journal, which is safe
-            # because an error ends the whole transaction.
-            size = _ROWS_PER_STATEMENT
-            whole = len(ready) - len(ready) % size
-            groups = [list(chain(*ready[n : n + size])) for n in range(0, whole, size)]
-            self._run(f"INSERT OR FAIL {target} {', '.join([marks] * size)}", groups)
+            whole = len(ready) - len(ready) % _ROWS_PER_STATEMENT
+            self._insert_in_groups(target, ready[:whole])
             del ready[:whole]
         elif len(ready) >= _MANY_FOR_POSTGRESQL:
             many_rows.insert(self._database, self._name, self._columns, ready)
@@ -78,6 +74,26 @@ class Table:
             return
         *changed, key = (f"{column} = %s" for column in self._columns)
         self._run(f"UPDATE {self._name} SET {', '.join(changed)} WHERE {key}", ready)
+
+    def _insert_in_groups(self, target: str, rows: list[list[Any]]) -> None:
+        """On SQLite, where each statement has a cost of its own, and so has each value."""
+        if not rows:
+            return
+        marks, varying = [], []
+        for column in zip(*rows, strict=True):
+            # Python takes ten times as long to pass one of these as to pass a number.
+            is_slow = column[0] is None or type(column[0]) is bool
+            if is_slow and varying and column.count(column[0]) == len(column):
+                marks.append("NULL" if column[0] is None else f"{column[0]:d}")
+            else:
+                marks.append("%s")
+                varying.append(column)
+        values = list(chain.from_iterable(zip(*varying, strict=True)))
+        size = _ROWS_PER_STATEMENT * len(varying)
+        # `OR FAIL` spares it a journal, which is safe because an error ends the whole transaction.
+        row = f"({', '.join(marks)})"
+        sql = f"INSERT OR FAIL {target} {', '.join([row] * _ROWS_PER_STATEMENT)}"
+        self._run(sql, [values[n : n + size] for n in range(0, len(values), size)])
 
     def _adapted(self, rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
         ready = [list(row) for row in rows]
