@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import partial
 from operator import attrgetter
 
@@ -31,9 +32,13 @@ DETAILS_SHARE, SLOW_SHARE = 0.3, 0.1
 SLOW_SECONDS = 0.15
 """A detailed page that takes longer waits only behind others like it."""
 
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
 
 class Hub:
     def __init__(self) -> None:
+        self.misses_changes = False
+        """Other processes cannot be heard, so every page is refreshed, whatever that costs."""
         self._feeds: dict[LivePage, Feed] = {}
         self._following: defaultdict[int | None, set[Feed]] = defaultdict(set)
         """By user, with None for those that follow everyone."""
@@ -141,9 +146,11 @@ class Hub:
         for feed in sorted(self._feeds.values(), key=attrgetter("rendered_at")):
             if feed.is_busy or any(feed in renderer.waiting for renderer in self._renderers):
                 continue
-            if (expires_at := feed.rendering.expires_at) and expires_at <= moment:
+            is_old = now > feed.rendered_at + REFRESH_SECONDS
+            has_expired = (feed.rendering.expires_at or _NEVER) <= moment
+            if has_expired or (is_old and self.misses_changes):
                 self._render_whole(feed)
-            elif now > feed.rendered_at + REFRESH_SECONDS and self._refreshing.is_left:
+            elif is_old and self._refreshing.is_left:
                 self._refreshing.spend(min(feed.effort, SLOW_SECONDS))
                 self._render_whole(feed)
 

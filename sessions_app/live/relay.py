@@ -54,18 +54,17 @@ class Relay:
             await asyncio.sleep(GAP_SECONDS)
 
     async def listen(self) -> None:
-        was_connected = True
         while True:
             try:
                 async with self._redis.pubsub() as subscription:
                     await subscription.subscribe(self._channel)
-                    was_connected = True
+                    hub.misses_changes = False
                     while True:
                         self._take(await subscription.get_message(timeout=TIMEOUT_SECONDS - 1))
             except (RedisError, OSError) as error:
-                if was_connected:
+                if not hub.misses_changes:
                     log.warning("Redis is away (%s), so other processes' changes show late", error)
-                was_connected = False
+                hub.misses_changes = True
                 await asyncio.sleep(RETRY_SECONDS)
 
     def _take(self, message: dict[str, str] | None) -> None:
