@@ -18,26 +18,27 @@ FEW, MANY, IDLE_VIEWERS = 5, 200, 1_000
 BOARD, METER, CHART = map(attrgetter, ("board", "meter", "chart"))
 
 
-def _worked(server: Running, people: Sequence[Person], *, in_full: bool = False) -> list[Worker]:
+def _worked(server: Running, people: Sequence[Person], staff: Person | None) -> list[Worker]:
     workers = [Worker(server, person) for person in people]
-    asyncio.run(viewers.work(workers, SECONDS, in_full=in_full))
+    asyncio.run(viewers.work(server, workers, SECONDS, staff))
     return workers
 
 
-def _crowd(server: Running, people: Sequence[Person], *, in_full: bool) -> Iterator[Result]:
-    few, many = (_worked(server, people[:n], in_full=in_full) for n in (FEW, MANY))
+def _crowd(server: Running, people: Sequence[Person], staff: Person | None) -> Iterator[Result]:
+    few, many = (_worked(server, people[:n], staff) for n in (FEW, MANY))
     ours, baseline = lags_ms(many, BOARD), lags_ms(few, BOARD)
-    what = "The same, with requests and turns" if in_full else "Board lag, median ms"
-    yield Result(f"{what}: {MANY} people, against {FEW}", median(ours), median(baseline), most=3)
+    what = "With requests, turns and a staff board" if staff else "Board lag"
+    measure = f"{what}, median ms: {MANY} people, against {FEW}"
+    yield Result(measure, median(ours), median(baseline), most=3)
     yield Result("Its 95th percentile", *(quantiles(ms, n=20)[-1] for ms in (ours, baseline)))
     for name, part in (("meter", METER), ("chart", CHART)):
         ours, baseline = lags_ms(many, part), lags_ms(few, part)
         yield Result(f"The session page's {name}, median ms", median(ours), median(baseline))
 
 
-def _beside_large_sessions(server: Running, people: Sequence[Person]) -> Result:
-    alone = _worked(server, people[:FEW], in_full=True)
-    beside = _worked(server, [*people[:FEW], *(people[n] for n in team.LARGE)], in_full=True)
+def _beside_large_sessions(server: Running, people: Sequence[Person], staff: Person) -> Result:
+    alone = _worked(server, people[:FEW], staff)
+    beside = _worked(server, [*people[:FEW], *(people[n] for n in team.LARGE)], staff)
     measure = f"Board lag, median ms, beside five open sessions of {team.LARGE_REQUESTS:,} requests"
     return Result(
         measure, median(lags_ms(beside[:FEW], BOARD)), median(lags_ms(alone, BOARD)), most=2
@@ -76,9 +77,9 @@ async def _idle_viewers(server: Running, people: Sequence[Person]) -> Result:
 
 def pages() -> Iterator[Result]:
     with team.company(team.EVERYONE) as company, servers.product(company.folder) as server:
-        people = company.people
+        people, staff = company.people, Person("", company.staff_cookie, "", 0)
         yield asyncio.run(_idle_viewers(server, people))
         yield asyncio.run(_unrelated_reports(server, people[team.LARGE[0]]))
-        yield from _crowd(server, people, in_full=False)
-        yield from _crowd(server, people, in_full=True)
-        yield _beside_large_sessions(server, people)
+        yield from _crowd(server, people, None)
+        yield from _crowd(server, people, staff)
+        yield _beside_large_sessions(server, people, staff)

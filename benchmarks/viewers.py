@@ -19,6 +19,8 @@ from benchmarks.servers import Running
 from benchmarks.team import Person
 
 GAP_SECONDS = 2.0
+_STATES = {0: "working", 11: "waiting", 12: "working", 21: "idle"}
+"""By step, in a turn of 25."""
 _fills = count(60_000)
 """Each reading has a fill of its own, higher than the last, by which a page is seen to show it."""
 
@@ -97,7 +99,7 @@ class Worker:
         await stack.enter_async_context(page(server, person, path, self.meter, self.chart))
 
     async def report(self, seconds: float, *, in_full: bool, gap: float = GAP_SECONDS) -> None:
-        """`in_full` makes every fifth reading a priced request, with a turn around each five."""
+        """`in_full` adds a priced request to every fifth reading, in turns that each wait once."""
         luck, url = random.Random(self._person.page), self._server.socket_url("/ws/ingest")
         headers = {"Authorization": f"Bearer {self._person.token}"}
         async with connect(
@@ -118,8 +120,8 @@ class Worker:
 
 
 def _step(step: int, used: int) -> list[workdays.Event]:
-    if step % 25 in (0, 21):
-        return [{"type": "state", "state": "idle" if step % 25 else "working"}]
+    if state := _STATES.get(step % 25):
+        return [{"type": "state", "state": state}]
     if step % 5:
         return []
     counts = {"input": used - 150, "output": 150, "cache_read": used - 400, "cache_write": 250}
@@ -127,9 +129,14 @@ def _step(step: int, used: int) -> list[workdays.Event]:
     return [{"type": "request", "request": f"live-{used}", "items": items, **counts}]
 
 
-async def work(workers: Sequence[Worker], seconds: float, *, in_full: bool) -> None:
-    """With their pages open throughout."""
+async def work(
+    server: Running, workers: Sequence[Worker], seconds: float, staff: Person | None
+) -> None:
+    """With their pages open throughout. With `staff`, who watch everyone, they report in full."""
+    in_full = staff is not None
     async with AsyncExitStack() as stack:
+        if staff:
+            await stack.enter_async_context(page(server, staff, "/ws/board"))
         for worker in workers:
             await worker.open_pages(stack)
         await asyncio.gather(*(worker.report(seconds, in_full=in_full) for worker in workers))

@@ -28,7 +28,8 @@ FOUND_PER_SWEEP = 500
 FORGOTTEN_PER_JOB = 200
 REST_FACTOR = 9
 """A rest this many times as long as each search keeps searching to a tenth of a core."""
-_RESTS_FOR_TOTALS = 10
+LONGEST_REST_SECONDS = 10.0
+_REST_AFTER_TOTALS = 99
 """A company's budgets are added up even while nobody works, so they get a hundredth of a core."""
 
 _database, _summing = DatabaseThread("alerts"), DatabaseThread("budgets")
@@ -41,7 +42,7 @@ async def sweep() -> None:
 async def sweep_totals() -> None:
     began = time.monotonic()  # The database may be doing the work, in a process of its own.
     steps = await _summing.call(lambda: find_steps_in_totals(timezone.now()))
-    await _take(steps, (time.monotonic() - began) * _RESTS_FOR_TOTALS)
+    await _take(steps, time.monotonic() - began, _REST_AFTER_TOTALS)
 
 
 def find_steps_in_totals(now: datetime) -> list[Step]:
@@ -49,11 +50,11 @@ def find_steps_in_totals(now: datetime) -> list[Step]:
     return [step for due in ON_TOTALS for step in due(rules, now)]
 
 
-async def _take(steps: list[Step], seconds: float) -> None:
+async def _take(steps: list[Step], seconds: float, rest: int = REST_FACTOR) -> None:
     for start in range(0, len(steps), STEPS_PER_JOB):
         job = partial(take_steps, steps=steps[start : start + STEPS_PER_JOB])
         await asyncio.wrap_future(writer.call(job, alone=True))
-    await asyncio.sleep(seconds * REST_FACTOR)
+    await asyncio.sleep(max(seconds * REST_FACTOR, min(seconds * rest, LONGEST_REST_SECONDS)))
 
 
 def find_steps(now: datetime, most: int | None = None) -> list[Step]:

@@ -82,7 +82,7 @@ def _usage(viewer: Viewer) -> Iterator[Metric]:
     by_model = dict(Breakdown(Slice(viewer, until=until), ["model"]).by("model"))
     named = set(by_model)
     if len(named) > MODELS_NAMED:
-        # The earliest and not the largest, so that a model never moves between series.
+        # The earliest and not the largest, so that growing never moves a model between series.
         by_age = Tally.objects.values("model").annotate(first=Min("pk")).order_by("first")
         named = {row["model"] for row in by_age[:MODELS_NAMED]}
     lines: defaultdict[str, Line] = defaultdict(Line)

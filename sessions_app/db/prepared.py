@@ -36,11 +36,13 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
     by_vendor: dict[str, _Statement] = {}
 
     @wraps(build)
-    def run(*values: Arguments.args, **_: Arguments.kwargs) -> list[Row]:
+    def run(*values: Arguments.args, **named: Arguments.kwargs) -> list[Row]:
+        if named:
+            raise TypeError("a prepared query takes its arguments by position")
         database = connections[DEFAULT_DB_ALIAS]
         if (statement := by_vendor.get(database.vendor)) is None:
             stand_ins: Any = [_stand_in(place, value) for place, value in enumerate(values)]
-            statement = by_vendor[database.vendor] = _Statement(build(*stand_ins, **_))
+            statement = by_vendor[database.vendor] = _Statement(build(*stand_ins, **named))
         return statement.run(database, values)
 
     return run

@@ -34,7 +34,7 @@ _MemoryKey = tuple[int, str, str, str]
 class _Word(NamedTuple):
     """What an agent last said of its window."""
 
-    tokens: int | None
+    tokens: int
     at: datetime | None
 
 
@@ -194,7 +194,7 @@ class Lookup:
 
     def forget(self, session: Session, size: int, at: datetime | None = None) -> None:
         if self._recall(session) == size:
-            self._learn(session, None, at or self._now)
+            self._learn(session, 0, at or self._now)
 
     def note_use(self, session: Session) -> None:
         facts = session.meter.facts
@@ -219,10 +219,7 @@ class Lookup:
                 "provider": provider,
                 "model": model,
             }
-            if word.tokens:
-                RememberedLimit.objects.update_or_create(**key, defaults=word._asdict())
-            else:
-                RememberedLimit.objects.filter(**key).delete()
+            RememberedLimit.objects.update_or_create(**key, defaults=word._asdict())
         for entry_id, hits in sorted(self._hits.items()):
             LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
         return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted
@@ -232,7 +229,7 @@ class Lookup:
         bound = {session.limit_entry_id for session in self._loaded_sessions()}
         return {pk for pk in bound if pk} | {entry.pk for entry in self._entries.values() if entry}
 
-    def _learn(self, session: Session, size: int | None, at: datetime) -> None:
+    def _learn(self, session: Session, size: int, at: datetime) -> None:
         """History may come in any order, and the newest word counts."""
         self._recall(session)
         if (key := _memory_key(session)) and at >= (self._memory[key].at or at):
@@ -243,8 +240,8 @@ class Lookup:
         if key is None:
             return None
         if key not in self._memory:
-            self._memory[key] = _Word(*next(iter(_remembered(*key)), (None, None)))
-        return self._memory[key].tokens
+            self._memory[key] = _Word(*next(iter(_remembered(*key)), (0, None)))
+        return self._memory[key].tokens or None
 
 
 @prepared

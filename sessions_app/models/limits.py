@@ -86,7 +86,7 @@ class LimitChange(models.Model):
 
 
 class RememberedLimit(models.Model):
-    """The size that an agent last confirmed for a provider and model."""
+    """The size that an agent last confirmed for a provider and model, or 0 once disproved."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     agent = models.CharField(max_length=MAX_NAME_LENGTH)

@@ -49,6 +49,8 @@ class SessionKey(NamedTuple):
 
 class _Before(NamedTuple):
     updated_at: datetime
+    look: str | None
+    """None if it is archived, and so nobody's twin."""
     is_near: bool
     state: tuple[str, bool]
     totals: tuple[str, int]
@@ -57,7 +59,10 @@ class _Before(NamedTuple):
     def of(cls, session: Session) -> "_Before":
         is_near = (session.fill or 0) >= NEAR_LIMIT
         state = (session.state, session.unseen)
-        return cls(session.updated_at, is_near, state, (session.stored_totals, session.revision))
+        look = None if session.archived_at else session.label_start
+        return cls(
+            session.updated_at, look, is_near, state, (session.stored_totals, session.revision)
+        )
 
 
 Kept = dict[SessionKey, Session]
@@ -68,6 +73,8 @@ class SessionSet:
     def __init__(self, kept: Kept | None = None) -> None:
         self.unused: set[int] = set()
         """Those that it created, until an event for one is accepted or another is linked to it."""
+        self.removed_from: set[int] = set()
+        """The users whose sessions it has deleted."""
         self._kept = {} if kept is None else kept
         self._seldom = Table(Session, [*_SELDOM_SAVED, "id"])
         self._by_key: dict[SessionKey, Session] = {}
@@ -161,6 +168,12 @@ class SessionSet:
             or min(before.updated_at, saved.updated_at) < now - RECENT
         )
 
+    def looks_changed(self, saved: Session, now: datetime) -> set[str]:
+        """The labels that have gained or lost it as a twin."""
+        before = self._before[saved.id]
+        was = before.look if before.updated_at >= now - RECENT else None
+        return set(filter(None, {was} ^ {_Before.of(saved).look}))
+
     def is_restated(self, saved: Session) -> bool:
         return self._before[saved.id].state != (saved.state, saved.unseen)
 
@@ -169,6 +182,7 @@ class SessionSet:
 
     def delete(self, ids: Iterable[int]) -> None:
         doomed = self.by_id(ids)
+        self.removed_from.update(session.user_id for session in doomed.values())
         self._by_key = {key: one for key, one in self._by_key.items() if one.id not in doomed}
         for pk in doomed:
             del self._by_id[pk]

@@ -27,7 +27,7 @@ from sessions_app.pages.board_rows import DEEPEST_INDENT as DEEPEST_INDENT
 from sessions_app.pages.board_rows import Rows
 from sessions_app.pages.connect import connection_recipe
 from sessions_app.pages.meter import NEAR_LIMIT
-from sessions_app.pages.quotas import strip_of
+from sessions_app.pages.quotas import board_gauges
 from sessions_app.pages.senders import Troubles
 from sessions_app.writing.changes import Changes, Touched
 from ullage.wire import MAX_NAME_LENGTH
@@ -141,7 +141,7 @@ class Board(ViewersPage):
             "summary": self.summary(counts, today := self.today()),
             "deletions": deleting,
             "troubles": self.troubles(),
-            "quotas": strip_of(gauges),
+            "quotas": board_gauges(self.user_id, gauges),
             "menus": Fragment(render_to_string("board/_menus.html", {"menus": menus})),
             "list": self._list(page, rows),
         }
@@ -314,7 +314,7 @@ class BoardRendering(Rendering):
                 fragments["summary"] = self.board.summary(self.counts, self.today)
             if touched.quotas:
                 gauges = on_board(self.board.user_id, timezone.now())
-                fragments["quotas"] = strip_of(gauges)
+                fragments["quotas"] = board_gauges(self.board.user_id, gauges)
                 self.expire_by(*(gauge.window.resets_at for gauge in gauges))
             if touched.tokens:
                 fragments["troubles"] = self.board.troubles()

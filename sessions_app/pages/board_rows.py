@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from sessions_app.ledger.quotas.stops import QuotaStop, stops_of
+from sessions_app.limits.lookup import conduct_of
 from sessions_app.models import Session
 from sessions_app.models.twins import short_ids
 from sessions_app.pages.base import Fragment, draw
@@ -77,7 +78,7 @@ class Rows:
 
 
 def _row(session: Session, place: Place) -> Fragment:
-    key = (session.pk, session.created_at, place)
+    key = (session.pk, session.created_at, place, conduct_of(session))
     if (kept := _kept.get(key)) and kept[0] == session.version:
         return kept[1]
     if len(_kept) > _MOST_KEPT:

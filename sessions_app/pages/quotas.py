@@ -60,11 +60,8 @@ class QuotasPage(LivePage):
         return render_parts("quotas", ("gauges", "window"), context)
 
 
-def board_gauges(user_id: int | None) -> Fragment:
-    return strip_of(on_board(user_id, timezone.now()))
-
-
-def strip_of(gauges: list[QuotaGauge]) -> Fragment:
+def board_gauges(user_id: int | None, gauges: list[QuotaGauge] | None = None) -> Fragment:
+    gauges = on_board(user_id, timezone.now()) if gauges is None else gauges
     return Fragment(render_to_string("quotas/_gauges.html", {"gauges": gauges}))
 
 

@@ -23,7 +23,7 @@ from sessions_app.pages.records import Records
 from sessions_app.pages.resume import Resume
 from sessions_app.pages.timeline import chart_of
 from sessions_app.pages.usage import usage_context
-from sessions_app.writing.changes import Changes, Touched
+from sessions_app.writing.changes import Changes, Touched, likenesses_of
 
 CORRECTIONS_SHOWN = 20
 MISSES_SHOWN = 12
@@ -130,6 +130,7 @@ class SessionPage(LivePage):
             {name: draw(f"session/_{name}.jinja", context) for name in PARTS},
             session.pk,
             usage["family_ids"],
+            likenesses_of([session.label_start], session.meter.trend),
             analysis,
             {name: context[name] for name in _FROM_ELSEWHERE},
             follows_limits=bool(session.limit_entry_id or own["limit_note"]),
@@ -144,6 +145,7 @@ class SessionRendering(Rendering):
 
     session_id: int
     family: set[int]
+    likenesses: set[int]
     analysis: Analysis
     from_elsewhere: dict[str, Any]
     follows_limits: bool
@@ -153,6 +155,7 @@ class SessionRendering(Rendering):
         return (
             touched.anything
             or not self.family.isdisjoint(touched.sessions | touched.relatives)
+            or not self.likenesses.isdisjoint(touched.likenesses)
             or (touched.limits and self.follows_limits)
             or (touched.quotas and self.follows_quotas)
         )

@@ -1,5 +1,7 @@
 """The one value that tells listeners what a transaction changed."""
 
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -19,6 +21,11 @@ class MeterStep(NamedTuple):
     at: datetime
 
 
+def likenesses_of(looks: Iterable[str], fills: Iterable[int | None]) -> set[int]:
+    """As numbers, since they go through Redis. Two that agree by chance only cost a rendering."""
+    return {*(zlib.crc32(look.encode()) for look in looks), *filter(None, fills)}
+
+
 @dataclass(slots=True)
 class Touched:
     """What changed of somebody's data, closely enough for a page to draw only that again."""
@@ -30,6 +37,8 @@ class Touched:
     """Those whose state, or mark of a finished turn, has changed."""
     relatives: set[int] = field(default_factory=set)
     """Their parents and origins."""
+    likenesses: set[int] = field(default_factory=set)
+    """Of their labels and calls, by which a stranger may be a session's twin or its double."""
     spend: bool = False
     quotas: bool = False
     tokens: bool = False
@@ -41,6 +50,7 @@ class Touched:
         self.sessions |= other.sessions
         self.rearranged |= other.rearranged
         self.restated |= other.restated
+        self.likenesses |= other.likenesses
         self.relatives |= other.relatives
         for name in ("spend", "quotas", "tokens", "limits", "anything"):
             setattr(self, name, getattr(self, name) or getattr(other, name))

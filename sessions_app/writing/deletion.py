@@ -200,7 +200,7 @@ def _remove_sessions(ids: list[int], deletion: Deletion) -> int:
             return ROWS_PER_STEP
     for table in _HISTORY:
         stored = table.objects.filter(session__in=ids)
-        some = table.objects.filter(pk__in=stored.values_list("pk", flat=True)[:room])
+        some = table.objects.filter(pk__in=list(stored.values_list("pk", flat=True)[:room]))
         is_inherited = table is models.DeletedRequest and deletion.heir
         room -= some.update(session=deletion.heir) if is_inherited else some.delete()[0]
         if not room:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from sessions_app.db.locks import lock_writes
 from sessions_app.models.session_set import Kept, SessionSet
-from sessions_app.writing.changes import Changes
+from sessions_app.writing.changes import Changes, likenesses_of
 
 TransactionListener = Callable[["UnitOfWork"], object]
 """Reads the unit's `changes` before the commit, and may write more in the same transaction."""
@@ -37,15 +37,18 @@ class UnitOfWork:
 
     def _note_touched(self) -> None:
         changes, sessions = self.changes, self.sessions
-        for user_id in changes.users:
+        for user_id in changes.users | sessions.removed_from:
             changes.of(user_id).anything = True
         for pk, session in sessions.changed().items():
             touched = changes.of(session.user_id)
             touched.sessions.add(pk)
             touched.relatives.update(filter(None, (session.parent_id, session.forked_from_id)))
-            touched.spend |= sessions.has_spent(session)
+            if sessions.has_spent(session):
+                touched.spend = True
+                touched.likenesses |= likenesses_of((), [session.meter.used])
             if sessions.is_rearranged(session, self.now):
                 touched.rearranged.add(pk)
+                touched.likenesses |= likenesses_of(sessions.looks_changed(session, self.now), ())
             if sessions.is_restated(session):
                 touched.restated.add(pk)
         changes.users.update(changes.touched)

@@ -1,8 +1,7 @@
 """What one session shows of an agent, and what later sessions make of it."""
 
-import itertools
 from datetime import timedelta
-from itertools import permutations
+from itertools import chain, permutations
 
 import pytest
 from django.utils import timezone
@@ -152,7 +151,7 @@ def test_the_newest_evidence_decides_in_any_order(ledger, against, days_ago, tok
 
 
 @pytest.mark.parametrize("together", [False, True])
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_the_newest_size_is_remembered_in_whatever_order_history_comes(ledger, order, together):
     names, sizes = {"agent": "mine", "provider": "p", "model": "m"}, (64_000, 8_000, 64_000)
     sessions = [
@@ -160,7 +159,17 @@ def test_the_newest_size_is_remembered_in_whatever_order_history_comes(ledger, o
         for n in order
         for at in [f"2026-01-0{n + 1}T00:00:00Z"]
     ]
-    for events in [itertools.chain(*sessions)] if together else sessions:
+    for events in [chain(*sessions)] if together else sessions:
         ledger.send(*events)
     limit = ledger.send(event("open", **names)).session().meter.limit
     assert (limit.tokens, limit.origin) == (64_000, "remembered")
+
+
+@pytest.mark.parametrize("days", [(1, 9), (9, 1)])
+def test_a_size_that_the_newest_session_disproved_is_not_remembered(ledger, days):
+    names = {"agent": "mine", "provider": "p", "model": "m"}
+    for day in days:
+        name, at = f"{day}", f"2026-01-0{day}T00:00:00Z"
+        ledger.send(event("open", name, at=at, **names), reading(10, 200_000, name, at=at))
+        ledger.send(request(name, 400_000 if day == 9 else 100, name, at=at))
+    assert ledger.send(event("open", **names)).session().meter.limit.origin == "unknown"

@@ -137,6 +137,19 @@ def test_a_page_is_drawn_again_when_it_expires(run):
     run(scenario)
 
 
+def test_every_page_is_refreshed_while_other_processes_cannot_be_heard(run, monkeypatch):
+    monkeypatch.setattr("sessions_app.live.hub.REFRESH_SECONDS", 0)
+    monkeypatch.setattr("sessions_app.live.hub.REFRESH_SHARE", 1e-12)
+
+    async def scenario(hub):
+        hub.misses_changes, browser = True, Browser(hub, Counter(1))
+        for value in range(3):
+            browser.page.value = value
+            assert await browser.next() == f"{value}"
+
+    run(scenario)
+
+
 def test_a_page_that_cannot_be_patched_or_drawn_dismisses_its_viewers(run):
     async def scenario(hub):
         browser = Browser(hub, Counter(1))

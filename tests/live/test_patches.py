@@ -1,18 +1,20 @@
 """A patched page says what a fresh one would, and one that is not concerned is left alone."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sessions_app.limits.status import note_kind
 from sessions_app.live.feed import Feed
-from sessions_app.models import Budget
+from sessions_app.models import Budget, Provider
 from sessions_app.models.sessions import sessions_numbered
 from sessions_app.models.viewer import STAFF, Viewer
 from sessions_app.pages.board import Board
 from sessions_app.pages.session import SessionPage
 from tests.support import event, quotas, reading
-from tests.support.ledger import Ledger, request
+from tests.support.ledger import Ledger, request, working
 from tests.support.team import person
 from tests.support.turns import ago
 
@@ -131,3 +133,44 @@ def test_a_board_expires_at_its_viewers_midnight_or_when_a_quota_resets(ledger):
     )
     ledger.send(quotas.quota(quotas.window(5, resets_in=2)))
     assert board.render().expires_at == min(quotas.moment(2), midnight)
+
+
+def test_a_session_that_proves_to_be_anothers_leaves_the_board_and_its_page_ends(ledger):
+    ledger.send(reading(5), reading(5, session="mistaken"))
+    user, pk = ledger.sender.token.user_id, ledger.session("mistaken").pk
+    board, page = map(Watcher, [Board.for_viewer(Viewer(user), {}), SessionPage(pk, user)])
+    with working() as work:
+        work.sessions.touch(work.sessions.one(ledger.session().pk))
+        work.sessions.delete([pk])
+    assert [one.follow(work.changes) for one in (board, page)] == ["whole", "whole"]
+    assert (len(board.feed.rendering.rows.places), page.feed.rendering.fragments) == (1, {})
+
+
+def test_a_page_hears_of_a_twin_and_of_a_double_outside_its_family(ledger):
+    calls = [request(f"r{n}", 5_000 + n, at=ago(9 - n)) for n in range(3)]
+    ledger.send(event("open", title="shop", at=ago(10)), *calls)
+    page = Watcher(SessionPage(ledger.session().pk, ledger.sender.token.user_id))
+    copies = [one | {"session": "b", "request": f"other {one['request']}"} for one in calls]
+    ledger.source = "desktop"
+    for events in (
+        [event("open", "twin", title="Shop")],
+        copies,
+        [event("open", "twin", title="x")],
+    ):
+        before = page.feed.rendering.fragments["head"]
+        page.follow(ledger.send(*events).changes)
+        assert (page.out_of_date(), page.feed.rendering.fragments["head"] != before) == ([], True)
+
+
+def test_a_row_warns_once_its_providers_kind_is_known(ledger):
+    provider = Provider.objects.create(name="box", url="http://127.0.0.1:9", kind="auto")
+    ledger.send(event("open", provider="box", model="m"), reading(3_900))
+    with working() as work:
+        session = work.sessions.one(ledger.session().pk)
+        facts = replace(session.meter.facts, served=4_096, pending=False)
+        session.meter = replace(session.meter, facts=facts)
+        work.sessions.touch(session)
+    board = Board.for_viewer(STAFF, {})
+    assert "may be cut" not in board.fragments()["list"].html
+    note_kind(provider, "ollama")
+    assert "may be cut" in board.fragments()["list"].html
