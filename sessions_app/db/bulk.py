@@ -79,7 +79,7 @@ class Table:
         """On SQLite, where each statement has a cost of its own, and so has each value."""
         if not rows:
             return
-        marks, varying = [], []
+        marks, varying = [], list[tuple[Any, ...]]()
         for column in zip(*rows, strict=True):
             # Python takes ten times as long to pass one of these as to pass a number.
             is_slow = column[0] is None or type(column[0]) is bool

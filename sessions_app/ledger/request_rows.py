@@ -31,7 +31,8 @@ class RequestRows:
             keys[user_id] += filter(None, _keys_in(event))
         for user_id, wanted in keys.items():
             for some in in_batches(wanted):
-                self.held([*_filed_under(user_id, some), *_also_known_as(user_id, some)])
+                self.held(_filed_under(user_id, some))
+                self.held(_also_known_as(user_id, some))
 
     def held(self, rows: Iterable[Request]) -> list[Request]:
         """These rows, each as the one object that this transaction has for it."""

@@ -26,7 +26,7 @@ from ullage.sources.otlp.export import Export
 
 Item = TypeVar("Item")
 
-RECORDS_PER_STEP = 250
+RECORDS_PER_STEP = 100
 BYTES_PER_STEP = 512 * 1024
 ATTEMPTS = 5
 _KEYS_PER_QUERY = 500

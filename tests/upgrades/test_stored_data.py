@@ -45,7 +45,7 @@ def run_sql(file, statement, *values):
 
 
 def rows_in(file, table):
-    rows = run_sql(file, f"SELECT * FROM {table} ORDER BY id")
+    rows = run_sql(file, f"SELECT * FROM {table} ORDER BY rowid")
     for row in rows:
         row["updated_at"] = row["version"] = None
         if "stored_totals" in row:
