@@ -13,6 +13,7 @@ from benchmarks.reports import ms_to_get
 from benchmarks.results import Result
 
 SUBAGENTS, DEPTH = 2_000, 199
+SUBAGENTS_A_TURN = 20
 ROUNDS = 31
 _LABELS = {"agent": workdays.CLAUDE.name, "model": workdays.CLAUDE.models[0]}
 
@@ -34,21 +35,28 @@ def _ms_to_send(api: httpx.Client, events: list[workdays.Event]) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def _cost_so_far(name: str, cents: int) -> workdays.Event:
-    cost = {"amount": cents / 100, "currency": "USD"}
-    return {"type": "usage_update", "session": name, "used": 30_000, "cost": cost}
+def _turn(parent: str, number: int, minutes_ago: float) -> list[workdays.Event]:
+    """It hands work to its subagents, and ends with the cost so far, as from a status line."""
+    began = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+    own = {"session": parent, "at": (began + timedelta(minutes=2)).isoformat()}
+    names = (f"{parent}-{number}-{n}" for n in range(SUBAGENTS_A_TURN))
+    cost = {"amount": 10 * (number + 1), "currency": "USD"}
+    return [
+        {"type": "state", "state": "working", "session": parent, "at": began.isoformat()},
+        *(event for name in names for event in _session(name, minutes_ago - 1, parent=parent)),
+        {"type": "usage_update", "used": 30_000, "cost": cost, **own},
+        {"type": "state", "state": "idle", **own},
+    ]
 
 
 def _new_subagents(api: httpx.Client) -> Result:
-    """Each parent is in a turn and reports its cost, as Claude Code's status line does."""
     sizes = {"large": SUBAGENTS, "small": SUBAGENTS // 10}
     for name, size in sizes.items():
-        _ms_to_send(api, _session(name, 600))
-        for first in range(0, size, 20):
-            children = (_session(f"{name}-{first + n}", parent=name) for n in range(20))
-            turn = [{"type": "state", "session": name, "state": s} for s in ("idle", "working")]
-            work = [event for child in children for event in child]
-            _ms_to_send(api, [*work, _cost_so_far(name, first + 1), *turn])
+        turns = size // SUBAGENTS_A_TURN
+        _ms_to_send(api, _session(name, 3 * turns + 5))
+        for number in range(turns):
+            _ms_to_send(api, _turn(name, number, 3 * (turns - number)))
+        _ms_to_send(api, [{"type": "state", "state": "working", "session": name}])
     rounds = [
         [_ms_to_send(api, _session(f"{name}-new-{n}", parent=name)) for name in sizes]
         for n in range(ROUNDS)
