@@ -12,7 +12,7 @@ from daphne import http_protocol
 from daphne.server import Server
 
 STALLED_SECONDS = 120.0
-UNSENT_BYTES = 128 * 1024
+UNSENT_BYTES = 96 * 1024
 """What the kernel may hold. With its usual megabytes, a slow reader would look stalled."""
 
 _Request: Any = http_protocol.WebRequest
@@ -65,7 +65,7 @@ class Request(_Request):  # type: ignore[misc]
     def _start_pacing(self) -> Pace:
         with suppress(AttributeError, OSError):  # Not every transport is TCP.
             handle = self.transport.getHandle()
-            handle.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+            handle.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, UNSENT_BYTES)
         self.registerProducer(pace := Pace(), True)
         return pace
 

@@ -17,7 +17,8 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from sessions_app.models import Provider, Token
-from tests.support import database, quotas
+from sessions_app.writing.writer import writer
+from tests.support import database, eventually, quotas
 from tests.support.ledger import Ledger
 from tests.support.model_servers import LlamaServer, OllamaServer, write_tiny_model
 from tests.support.provider import MockProvider, vllm_models
@@ -79,6 +80,8 @@ def transactional_db(request, shared_server, django_db_blocker):
         shared_server.stop()
     with django_db_blocker.unblock():
         yield
+        # A job that nobody waits for would otherwise lose the database with its lock still held.
+        eventually(lambda: writer.idle)
         database.empty()
 
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import F, QuerySet, prefetch_related_objects
 
 from sessions_app.core.ladder import Facts, disproves
+from sessions_app.core.ordering import not_after
 from sessions_app.db.prepared import prepared
 from sessions_app.limits import cache, catalog, loaded_tables
 from sessions_app.limits.catalog_names import host_key, named_as_self_hosted
@@ -219,7 +220,7 @@ class Lookup:
                 "provider": provider,
                 "model": model,
             }
-            RememberedLimit.objects.update_or_create(**key, defaults=word._asdict())
+            RememberedLimit.with_disproved.update_or_create(**key, defaults=word._asdict())
         for entry_id, hits in sorted(self._hits.items()):
             LimitEntry.objects.filter(pk=entry_id).update(hits=F("hits") + hits)
         return (bool(self._in_use) and cache.hasten(self._in_use, self._now)) or wanted
@@ -232,7 +233,7 @@ class Lookup:
     def _learn(self, session: Session, size: int, at: datetime) -> None:
         """History may come in any order, and the newest word counts."""
         self._recall(session)
-        if (key := _memory_key(session)) and at >= (self._memory[key].at or at):
+        if (key := _memory_key(session)) and at >= not_after(self._memory[key].at or at, self._now):
             self._memory[key] = self._learned[key] = _Word(size, at)
 
     def _recall(self, session: Session) -> int | None:
@@ -248,7 +249,7 @@ class Lookup:
 def _remembered(
     user_id: int, agent: str, provider: str, model: str
 ) -> QuerySet[RememberedLimit, tuple[int, datetime | None]]:
-    found = RememberedLimit.objects.filter(
+    found = RememberedLimit.with_disproved.filter(
         user=user_id, agent=agent, provider=provider, model=model
     )
     return found.values_list("tokens", "at")

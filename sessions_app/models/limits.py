@@ -85,6 +85,11 @@ class LimitChange(models.Model):
         return f"{self.model} {self.origin} {self.tokens}"
 
 
+class NotDisproved(models.Manager["RememberedLimit"]):
+    def get_queryset(self) -> models.QuerySet["RememberedLimit"]:
+        return super().get_queryset().exclude(tokens=0)
+
+
 class RememberedLimit(models.Model):
     """The size that an agent last confirmed for a provider and model, or 0 once disproved."""
 
@@ -94,6 +99,9 @@ class RememberedLimit(models.Model):
     model = models.CharField(max_length=MAX_NAME_LENGTH)
     tokens = models.PositiveIntegerField()
     at = models.DateTimeField(null=True, help_text="When. Earlier releases did not note it.")
+
+    objects = NotDisproved()
+    with_disproved = models.Manager["RememberedLimit"]()
 
     class Meta:
         constraints = [

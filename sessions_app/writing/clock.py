@@ -27,7 +27,6 @@ _OTHER_TIMES = (
     (models.ProviderStatus, "checked_at"),
     (models.DeletedSession, "deleted_at"),
     (models.ObservedPoint, "at"),
-    (models.RememberedLimit, "at"),
     (models.Token, "last_event_at"),
     (models.Token, "refused_at"),
     (models.Watcher, "heard_at"),
