@@ -8,8 +8,12 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ullage.json_fields import Json
+
+if TYPE_CHECKING:
+    from ullage.client.home import Address
 
 PATIENCE_SECONDS = 0.25
 CHILD_SECONDS = 5.0
@@ -58,14 +62,14 @@ def for_at_most(seconds: float, work: Callable[[], object]) -> None:
     thread.join(seconds)
 
 
-def call(path: str, body: bytes | None = None) -> bytes:
+def call(path: str, body: bytes | None = None, address: "Address | None" = None) -> bytes:
     """A route of the configured server's API. Raises `OSError`."""
     from urllib.request import ProxyHandler, Request, build_opener  # Loads faster than httpx.
 
     from ullage.client.home import configured_server
     from ullage.client.loopback import is_loopback
 
-    address = configured_server()
+    address = address or configured_server()
     request = Request(f"{address.url.rstrip('/')}/api/v1/{path}", body)
     request.add_unredirected_header("Authorization", f"Bearer {address.token}")
     proxies = ProxyHandler({} if is_loopback(address.url) else None)
@@ -78,14 +82,15 @@ def _post(events: Sequence[Json]) -> None:
     from urllib.error import HTTPError
 
     from ullage.client import health
-    from ullage.client.home import default_source
+    from ullage.client.home import configured_server, default_source
 
+    address = configured_server()  # Once, or a refusal could be blamed on the token that follows.
     try:
-        call("events", json.dumps({"source": default_source(), "events": events}).encode())
+        call("events", json.dumps({"source": default_source(), "events": events}).encode(), address)
     except HTTPError as error:
-        health.note_answer(error.code)
+        health.note_answer(error.code, address)
     else:
-        health.note_answer(200)
+        health.note_answer(200, address)
 
 
 if __name__ == "__main__":
