@@ -19,14 +19,8 @@ def if_small(heads: set[int]) -> set[int] | None:
 
 def among(ids: Iterable[int], heads: set[int]) -> set[int]:
     """Those of these sessions that are one of the heads, or below one."""
-    parents, members = links.with_parents(wanted := set(ids)), set()
-    for pk in wanted:
-        above: int | None = pk
-        while above and above not in heads:
-            above = parents.get(above)
-        if above:
-            members.add(pk)
-    return members
+    parents = links.with_parents(wanted := set(ids))
+    return {pk for pk in wanted if not heads.isdisjoint(links.upwards(pk, parents))}
 
 
 def at_work_since(heads: set[int], user_id: int, since: datetime) -> set[int]:

@@ -100,6 +100,9 @@ class Hub:
     def _render_whole(self, feed: Feed) -> None:
         self._renderer_of(feed).ask(feed)
 
+    def _is_queued(self, feed: Feed) -> bool:
+        return any(feed in renderer.waiting for renderer in self._renderers)
+
     def _renderer_of(self, feed: Feed) -> Renderer:
         lists, details, slow = self._renderers
         detailed = slow if feed.effort > SLOW_SECONDS else details
@@ -110,7 +113,7 @@ class Hub:
         patches, now = {}, time.monotonic()
         for feed in list(self._touched):
             # Patches leave gaps for a whole rendering that is waiting.
-            turns = 1 + any(feed in renderer.waiting for renderer in self._renderers)
+            turns = 1 + self._is_queued(feed)
             if feed.is_busy or now < feed.pushed_at + turns * PUSH_GAP_SECONDS:
                 continue
             del self._touched[feed]
@@ -144,7 +147,7 @@ class Hub:
     async def _refresh(self) -> None:
         now, moment = time.monotonic(), timezone.now()
         for feed in sorted(self._feeds.values(), key=attrgetter("rendered_at")):
-            if feed.is_busy or any(feed in renderer.waiting for renderer in self._renderers):
+            if feed.is_busy or self._is_queued(feed):
                 continue
             is_old = now > feed.rendered_at + REFRESH_SECONDS
             has_expired = (feed.rendering.expires_at or _NEVER) <= moment

@@ -3,7 +3,7 @@
 Each gives the sessions that it began with and all that it reached, as ids with their parents' ids.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from django.db import connection
 
@@ -27,6 +27,12 @@ def with_origins(ids: Iterable[int]) -> Parents:
 
 def with_relatives(ids: Iterable[int]) -> Parents:
     return _reached(ids, _TO_PARENT, _TO_CHILDREN, _TO_ORIGIN, _TO_FORKS)
+
+
+def upwards(pk: int | None, parents: Mapping[int, int | None]) -> Iterator[int]:
+    while pk:
+        yield pk
+        pk = parents.get(pk)
 
 
 def _reached(ids: Iterable[int], *steps: str, most: int | None = None) -> Parents:

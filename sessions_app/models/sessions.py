@@ -233,6 +233,10 @@ class Session(models.Model):
         """As `UNSEEN`."""
         return self.unseen and self.meter.state == "idle" and not self.parent_id
 
+    def is_unseen_by(self, user_id: int | None) -> bool:
+        """Only its owner sees the mark."""
+        return self.is_unseen and self.user_id == user_id
+
     @property
     def rests_on_cache(self) -> bool:
         """Whether `warm_until` is current, and nothing is under way that would renew the cache."""

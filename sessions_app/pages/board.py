@@ -198,7 +198,7 @@ class Board(ViewersPage):
 
     def marks(self, session: Session) -> bool:
         """Whether it shows as finished and not yet looked at."""
-        return session.is_unseen and session.user_id == self.user_id
+        return session.is_unseen_by(self.user_id)
 
     def today(self) -> Line:
         if (users := self.users) and len(users) == 1:

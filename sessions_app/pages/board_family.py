@@ -1,7 +1,7 @@
 """How the board nests subagents, and what a session takes from those above and below it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db.models import QuerySet
 
@@ -9,6 +9,7 @@ from sessions_app.db.prepared import prepared
 from sessions_app.ledger import budgets
 from sessions_app.ledger.family import Subagents
 from sessions_app.models import Budget, Session, links
+from sessions_app.models.links import upwards as upwards
 from sessions_app.models.sessions import SessionQuerySet, sessions_numbered
 
 SUBAGENTS_SHOWN = 4
@@ -22,12 +23,6 @@ Row = tuple[Session, int, int]
 def parents_from(ids: Iterable[int]) -> dict[int, int | None]:
     """The parent of each of these sessions and of all above them."""
     return links.with_parents(ids)
-
-
-def upwards(pk: int | None, parents: Mapping[int, int | None]) -> Iterator[int]:
-    while pk:
-        yield pk
-        pk = parents.get(pk)
 
 
 def nested(heads: list[Session], among: SessionQuerySet, urgent: Collection[int]) -> list[Row]:

@@ -46,7 +46,7 @@ class Rows:
                 stop=stops.get(session.pk),
                 quota_stop=quota_stops.get(session.pk),
                 short_id=ids[session.pk],
-                marked=self._marks(session),
+                marked=session.is_unseen_by(self._viewer_id),
             )
             for session, depth, folded in lines
         }
@@ -60,7 +60,9 @@ class Rows:
         for session in sessions:
             stop = stops_of([session], timezone.now()).get(session.pk)
             self.have_failed |= session.meter.has_failed
-            place = self.places[session.pk]._replace(quota_stop=stop, marked=self._marks(session))
+            place = self.places[session.pk]._replace(
+                quota_stop=stop, marked=session.is_unseen_by(self._viewer_id)
+            )
             self.places[session.pk], rows[session.pk] = place, _row(session, place)
         self.drawn = tuple(rows.values())
         return self.drawn
@@ -72,9 +74,6 @@ class Rows:
     @property
     def resets(self) -> list[datetime | None]:
         return [place.quota_stop.resets_at for place in self.places.values() if place.quota_stop]
-
-    def _marks(self, session: Session) -> bool:
-        return session.is_unseen and session.user_id == self._viewer_id
 
 
 def _row(session: Session, place: Place) -> Fragment:
